@@ -86,11 +86,12 @@ type Refusal struct {
 }
 
 // CheckpointStore keeps a load's progress outside the target, for targets that cannot keep it with their rows.
+// Both methods fail with fault.ErrFenced when a later claim owns the run. That is such a target's only fence,
+// so neither may answer from memory.
 type CheckpointStore interface {
 	// Load returns what was last saved for this load, or nil.
 	Load(ctx context.Context) ([]byte, error)
 
-	// Save fails with fault.ErrFenced when a later claim owns the run.
 	Save(ctx context.Context, data []byte) error
 }
 

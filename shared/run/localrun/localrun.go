@@ -178,7 +178,16 @@ type checkpoints struct {
 	run   *Run
 }
 
-func (c checkpoints) Load(context.Context) ([]byte, error) { return c.run.Checkpoint, nil }
+func (c checkpoints) Load(ctx context.Context) ([]byte, error) {
+	stored, err := c.store.Get(ctx, c.run.ID())
+	if err != nil {
+		return nil, err
+	}
+	if stored.Fence != c.run.Fence {
+		return nil, fault.ErrFenced
+	}
+	return stored.Checkpoint, nil
+}
 
 func (c checkpoints) Save(ctx context.Context, data []byte) error {
 	return c.store.Save(ctx, c.run, func(stored *Run) { stored.Checkpoint = data })

@@ -126,8 +126,10 @@ func (e *Engine) Checkpoints(key run.Key, token string) Checkpoints {
 
 // Load implements sink.CheckpointStore.
 func (c Checkpoints) Load(ctx context.Context) ([]byte, error) {
-	r, err := c.table.Claimed(ctx, c.key, c.token)
-	if err != nil {
+	r, err := c.table.Run(ctx, c.key)
+	if errors.Is(err, store.ErrNotFound) || err == nil && r.Lease != c.token {
+		return nil, fault.ErrFenced
+	} else if err != nil {
 		return nil, err
 	}
 	return r.Checkpoint, nil

@@ -47,9 +47,13 @@ func TestATakeoverFencesOffTheOldRunner(t *testing.T) {
 		f.equal("ready while leased", len(must.Get(f.Ready(f.ctx, run.Live, 5))), 0)
 
 		f.clock.Advance(time.Second)
-		next := f.claim(must.Get(f.Ready(f.ctx, run.Live, 5))[0].Key)
+		successor := newFixture(f.t, f.account) // The old runner's store remembers the run as it last wrote it.
+		successor.clock.Advance(f.clock.Now().Sub(start))
+		next := successor.claim(must.Get(f.Ready(f.ctx, run.Live, 5))[0].Key)
+		_, err := f.Checkpoints(key, old.token).Load(f.ctx)
+		f.is(err, fault.ErrFenced)
 		f.equal("what the successor gets", []any{next.Fence, next.Attempt, next.LoadID, next.Result}, []any{int64(2), 1, old.LoadID, pages(2)})
-		_, err := f.Renew(f.ctx, key, old.token, pages(9))
+		_, err = f.Renew(f.ctx, key, old.token, pages(9))
 		f.is(err, fault.ErrFenced)
 		_, err = f.Settle(f.ctx, key, old.token, pages(9), nil)
 		f.is(err, fault.ErrFenced)

@@ -15,16 +15,6 @@ func (s *Store) Run(ctx context.Context, key run.Key) (*run.Run, error) {
 	return r, err
 }
 
-// Claimed is Run for the holder of a lease, who needs only what nobody else changes. It seldom has to read.
-func (s *Store) Claimed(ctx context.Context, key run.Key, token string) (*run.Run, error) {
-	if it := s.claimed.Load(); it != nil && it.address == addressOf(key) {
-		if r, err := decode[run.Run](*it); err == nil && r.Lease == token {
-			return r, nil
-		}
-	}
-	return s.Run(ctx, key)
-}
-
 // History returns a job's runs by cyctime, newest first, exactly as they are now. The bounds are included
 // and may be zero, as may the limit.
 func (s *Store) History(ctx context.Context, owner, name string, from, to time.Time, limit int) ([]*run.Run, error) {

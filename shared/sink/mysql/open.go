@@ -72,7 +72,7 @@ func (s *Sink) findLoad(ctx context.Context, sess *session) (*state, error) {
 	if err != nil && !isDenied(err) && mysqlconn.Code(err) != mysqlconn.CodeNoSuchTable {
 		return nil, fmt.Errorf("read %s: %w", ledgerName, err)
 	}
-	if found != nil || s.Claim.Checkpoints == nil {
+	if found != nil || s.Claim.Checkpoints == nil || s.Claim.Fence == 1 { // Nothing comes before the first claim.
 		return found, nil
 	}
 	s.ledger.store = fallbackLedger{s.Claim.Checkpoints}

@@ -3,16 +3,14 @@ package main
 import (
 	"context"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/cloud/deployment"
 	"ferry/shared/run"
 	"ferry/shared/run/store"
 )
 
 func (s *scheduler) startRunners(ctx context.Context, work []store.Work) error {
-	keys := make([]run.Key, len(work))
-	for i, w := range work {
-		keys[i] = w.Key
-	}
+	keys := collect.Map(work, func(w store.Work) run.Key { return w.Key })
 	return s.invoke(ctx, s.deployment.Runner, "start a runner for", keys)
 }
 

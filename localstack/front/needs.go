@@ -11,6 +11,7 @@ import (
 	"ferry/localstack/iam"
 	"ferry/localstack/template"
 	"ferry/localstack/wire"
+	"ferry/shared/base/collect"
 )
 
 type keys = map[string][]string
@@ -152,9 +153,5 @@ func roleNeeds(r wire.Request) []iam.Request {
 }
 
 func texts(array gjson.Result) []string {
-	var all []string
-	for _, item := range array.Array() {
-		all = append(all, item.Str)
-	}
-	return all
+	return collect.Map(array.Array(), func(item gjson.Result) string { return item.Str })
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"ferry/shared/base/collect"
 )
 
 // use is when a value's parameters are expanded, and how they are encoded.
@@ -96,10 +98,7 @@ func (s *shape) add(t reflect.Type, outer []int) {
 		case f.Name == "_":
 			s.ignored = append(s.ignored, tag("key", ",")...)
 		default:
-			var enum [][]string
-			for _, spellings := range tag("enum", "|") {
-				enum = append(enum, strings.Split(spellings, "="))
-			}
+			enum := collect.Map(tag("enum", "|"), func(spellings string) []string { return strings.Split(spellings, "=") })
 			s.fields = append(s.fields, field{
 				index: index, typ: f.Type, keys: tag("key", ","), doc: f.Tag.Get("doc"), use: use(f.Tag.Get("use")),
 				enum: enum, unit: f.Tag.Get("unit"), only: tag("for", "|"), traits: tag("is", ","),
@@ -124,11 +123,7 @@ func (s shape) find(match func(field) bool) (field, bool) {
 }
 
 func (f field) values() []string {
-	var values []string
-	for _, spellings := range f.enum {
-		values = append(values, spellings[0])
-	}
-	return values
+	return collect.Map(f.enum, func(spellings []string) string { return spellings[0] })
 }
 
 // isPairs reports whether a slice's elements are named values.

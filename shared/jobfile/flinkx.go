@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
 )
@@ -80,11 +81,7 @@ func (p *parser) flinkXReader(n *node, restore *restoreKeys) job.Reader {
 
 // positions names a row's values as ChunJun takes them: one for each column, constants included.
 func positions(columns []job.Column) []string {
-	var names []string
-	for _, c := range columns {
-		names = append(names, strings.Join(c.Path, "."))
-	}
-	return names
+	return collect.Map(columns, func(c job.Column) string { return strings.Join(c.Path, ".") })
 }
 
 func (p *parser) poll(keys *flinkXKeys, stream bool) *job.Poll {

@@ -40,10 +40,7 @@ func (s *source) findParent(st *stream) {
 	switch {
 	case len(p.errors) > 0:
 	case parent == nil:
-		var names []string
-		for _, other := range s.streams {
-			names = append(names, other.name)
-		}
+		names := streamNames(s.streams)
 		p.reject(&st.link.Stream, "there is no stream %q: use %s", clip(st.link.Stream), clip(oneOf(names)))
 	case parent.keys.member("sql") != nil || parent.keys.member("function") != nil:
 		p.reject(&st.link.Stream, `%s reads no records: use "after" to run once it has`, parent.name)

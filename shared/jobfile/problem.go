@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 )
 
@@ -37,11 +37,7 @@ func (p Problem) String() string {
 type Problems []Problem
 
 func (ps Problems) Error() string {
-	lines := make([]string, len(ps))
-	for i, p := range ps {
-		lines[i] = p.String()
-	}
-	return strings.Join(lines, "\n")
+	return collect.Join(ps, "\n", Problem.String)
 }
 
 // report gathers the problems of one file and of those that it extends.

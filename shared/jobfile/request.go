@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/job"
 )
 
@@ -18,11 +19,7 @@ type pairKeys struct {
 }
 
 func pairs(list []pairKeys) []job.Pair {
-	var all []job.Pair
-	for _, pair := range list {
-		all = append(all, job.Pair(pair))
-	}
-	return all
+	return collect.Map(list, func(pair pairKeys) job.Pair { return job.Pair(pair) })
 }
 
 func (p *parser) request(method string, address *string, header []pairKeys, params *node) job.Request {

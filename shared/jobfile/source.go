@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"ferry/shared/base/collect"
 )
 
 // maxStreams keeps the copies of what the streams share within bounds.
@@ -149,10 +151,7 @@ func (s *source) jobName(stream string) string {
 }
 
 func (s *source) stream(name string) *stream {
-	if i := slices.IndexFunc(s.streams, func(st *stream) bool { return st.name == name }); i >= 0 {
-		return s.streams[i]
-	}
-	return nil
+	return collect.Find(s.streams, func(st *stream) bool { return st.name == name })
 }
 
 // dropUnknown removes comments from the top or from a stream, and refuses any other key that has no place in a job.
@@ -203,7 +202,7 @@ func (s *source) ordered() []*stream {
 	var visit func(st *stream)
 	visit = func(st *stream) {
 		if i := slices.Index(path, st); i >= 0 {
-			s.fail(path[len(path)-1].keys, "streams follow one another in a circle, %s: remove one link", circle(append(path[i:], st)))
+			s.fail(path[len(path)-1].keys, "streams follow one another in a circle, %s: remove one link", strings.Join(streamNames(append(path[i:], st)), " -> "))
 			return
 		}
 		if slices.Contains(ordered, st) {
@@ -224,12 +223,8 @@ func (s *source) ordered() []*stream {
 	return ordered
 }
 
-func circle(streams []*stream) string {
-	names := make([]string, len(streams))
-	for i, st := range streams {
-		names[i] = st.name
-	}
-	return strings.Join(names, " -> ")
+func streamNames(streams []*stream) []string {
+	return collect.Map(streams, func(st *stream) string { return st.name })
 }
 
 // nameUpstreamJobs lets "after" and "dependsOn" name the file's other streams.

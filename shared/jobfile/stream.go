@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 )
 
@@ -89,10 +90,7 @@ func (st *stream) take(key string) *node {
 }
 
 func withSpelling(object *node, key string) *node {
-	if i := slices.IndexFunc(object.children, func(c *node) bool { return usualSpelling(c.key) == key }); i >= 0 {
-		return object.children[i]
-	}
-	return nil
+	return collect.Find(object.children, func(c *node) bool { return usualSpelling(c.key) == key })
 }
 
 // jobTree returns the DataX job that a stream stands for, or nil if it has reported why there is none.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/terminal"
 	"ferry/shared/job"
 )
@@ -73,10 +74,7 @@ func (n *node) member(key string) *node {
 	if n == nil || n.kind != kindObject {
 		return nil
 	}
-	if i := slices.IndexFunc(n.children, func(c *node) bool { return c.key == key }); i >= 0 {
-		return n.children[i]
-	}
-	return nil
+	return collect.Find(n.children, func(c *node) bool { return c.key == key })
 }
 
 // all yields n and every value within it that has not been dropped.

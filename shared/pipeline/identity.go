@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/base/secret"
 	"ferry/shared/data/state"
@@ -219,9 +220,7 @@ var format1Credential = lazy.Regexp(`(?i)authorization|cookie|token|secret|passw
 
 // format1Source is what a cursor that was stored in format 1 has as its source. It goes by the job's text.
 func format1Source(run Run) string {
-	values := map[string]string{}
-	maps.Copy(values, run.Job.Params)
-	maps.Copy(values, run.Params)
+	values := collect.Merge(run.Job.Params, run.Params)
 	r := &run.Job.Sync.Reader
 	text := fmt.Sprint(r.Request.URL, " ", r.Request.Header, " ", r.Request.Params)
 	parts := []string{strings.Join(r.Incremental.Field, ".")}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
 	"ferry/shared/job/schedule"
@@ -113,10 +114,7 @@ func NewDeployedJob(owner string, j *job.Job, text []byte) *DeployedJob {
 }
 
 func references(pattern *regexp.Regexp, text []byte) []string {
-	var names []string
-	for _, match := range pattern.FindAllSubmatch(text, -1) {
-		names = append(names, string(match[1]))
-	}
+	names := collect.Map(pattern.FindAllSubmatch(text, -1), func(match [][]byte) string { return string(match[1]) })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

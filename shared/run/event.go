@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 
 	"ferry/shared/base/blob"
+	"ferry/shared/base/collect"
 	"ferry/shared/base/secret"
 )
 
@@ -43,8 +43,7 @@ func RevealCredentials(ctx context.Context, files blob.Store, literals map[strin
 	if err != nil {
 		return nil, fmt.Errorf("read the credentials of the run's event: %w", err)
 	}
-	revealed := map[string]string{}
-	maps.Copy(revealed, literals)
+	revealed := collect.Merge(literals)
 	for name, value := range credentials {
 		revealed[name] = value
 		redactor.Add(value)

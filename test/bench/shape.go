@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"ferry/shared/base/collect"
 )
 
 // shape is a kind of record, and the table that takes it. The first column is the key.
@@ -136,19 +138,11 @@ func repeatedKeys() *shape {
 }
 
 func (s *shape) row(i, edition int) []string {
-	values := make([]string, len(s.columns))
-	for n, c := range s.columns {
-		values[n] = c.value(i, edition)
-	}
-	return values
+	return collect.Map(s.columns, func(c column) string { return c.value(i, edition) })
 }
 
 func (s *shape) each(spell func(column) string) []string {
-	texts := make([]string, len(s.columns))
-	for n, c := range s.columns {
-		texts[n] = spell(c)
-	}
-	return texts
+	return collect.Map(s.columns, spell)
 }
 
 func (s *shape) list(spell func(column) string) string { return strings.Join(s.each(spell), ",") }

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"ferry/shared/base/collect"
 )
 
 // usage is what one run took. What does not apply to it is zero.
@@ -65,10 +67,7 @@ func usedBy(pid int) (u usage, err error) {
 type runs []usage
 
 func sorted[T ~int64](r runs, of func(usage) T) []T {
-	values := make([]T, len(r))
-	for i, u := range r {
-		values[i] = of(u)
-	}
+	values := collect.Map(r, of)
 	slices.Sort(values)
 	return values
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"ferry/shared/base/collect"
 )
 
 // The groups that a command line can name.
@@ -114,10 +116,7 @@ func choose(names, rivals []string) ([]*trial, error) {
 
 // keepContenders returns the trials of the contenders with these names, each of which must have one.
 func keepContenders(trials []*trial, names []string) ([]*trial, error) {
-	var present []string
-	for _, t := range trials {
-		present = append(present, t.contender.name)
-	}
+	present := collect.Map(trials, func(t *trial) string { return t.contender.name })
 	slices.Sort(present)
 	for _, name := range names {
 		if !slices.Contains(present, name) {

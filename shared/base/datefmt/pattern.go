@@ -5,6 +5,7 @@ package datefmt
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -99,12 +100,7 @@ func cutQuoted(text string) (part, string, error) {
 }
 
 func (p *Pattern) has(letter byte) bool {
-	for _, part := range p.parts {
-		if part.letter == letter {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.parts, func(other part) bool { return other.letter == letter })
 }
 
 // String returns the pattern as it was written.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
 )
@@ -57,10 +58,7 @@ func IsGenerated(name string) bool { return generatedName().MatchString(name) }
 
 // SecretsIn returns, sorted, the name in each ${secret:NAME} of a text.
 func SecretsIn(text string) []string {
-	var names []string
-	for _, reference := range secretReference().FindAllStringSubmatch(text, -1) {
-		names = append(names, reference[1])
-	}
+	names := collect.Map(secretReference().FindAllStringSubmatch(text, -1), func(reference []string) string { return reference[1] })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -5,16 +5,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/job"
 )
 
 // GJSONPath spells a path for gjson and sjson, with every key taken literally.
 func GJSONPath(path job.Path) string {
-	keys := make([]string, len(path))
-	for i, key := range path {
-		keys[i] = gjson.Escape(key)
-	}
-	return strings.Join(keys, ".")
+	return collect.Join(path, ".", gjson.Escape)
 }
 
 // Lookup returns the value at path. Where the nested keys are absent, it tries them

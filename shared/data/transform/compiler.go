@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
+
 	"github.com/alecthomas/participle/v2/lexer"
 )
 
@@ -74,22 +76,14 @@ func (o *operand) names() ([]string, []*subpart) {
 }
 
 func (c *compiler) expressions(list []*expression) []*node {
-	nodes := make([]*node, len(list))
-	for i, e := range list {
-		nodes[i] = c.expression(e)
-	}
-	return nodes
+	return collect.Map(list, c.expression)
 }
 
 func (c *compiler) expression(e *expression) *node {
 	defer c.coverIfKey(e.Tokens)()
 	var alternatives []*node
 	for _, conjunction := range e.Or {
-		var conditions []*node
-		for _, p := range conjunction.And {
-			conditions = append(conditions, c.predicate(p))
-		}
-		alternatives = append(alternatives, c.connect(no, conditions))
+		alternatives = append(alternatives, c.connect(no, collect.Map(conjunction.And, c.predicate)))
 	}
 	return c.connect(yes, alternatives)
 }

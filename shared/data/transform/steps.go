@@ -1,11 +1,13 @@
 package transform
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/job"
 	"ferry/shared/job/param"
@@ -68,13 +70,11 @@ func (c *compiler) count(para string) int {
 }
 
 func (c *compiler) choice(para string, choices ...string) string {
-	for _, choice := range choices {
-		if strings.EqualFold(strings.TrimSpace(para), choice) {
-			return choice
-		}
+	choice := collect.Find(choices, func(choice string) bool { return strings.EqualFold(strings.TrimSpace(para), choice) })
+	if choice == "" {
+		c.refuse("%q in paras is not one of %s", para, strings.Join(choices, ", "))
 	}
-	c.refuse("%q in paras is not one of %s", para, strings.Join(choices, ", "))
-	return choices[0]
+	return cmp.Or(choice, choices[0])
 }
 
 // reaching is the cell's text, which must have at least start characters.

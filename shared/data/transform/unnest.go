@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
 )
@@ -78,10 +79,7 @@ func (u *unnest) cells(key, element gjson.Result, inMap bool) []gjson.Result {
 	case len(u.fields) == 1:
 		return []gjson.Result{element}
 	}
-	cells := make([]gjson.Result, len(u.fields))
-	for i, field := range u.fields {
-		cells[i] = element.Get(gjson.Escape(field))
-	}
+	cells := collect.Map(u.fields, func(field string) gjson.Result { return element.Get(gjson.Escape(field)) })
 	if !slices.ContainsFunc(cells, gjson.Result.Exists) {
 		copy(cells, element.Get("@values").Array())
 	}

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/datefmt"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/secret"
@@ -88,10 +89,7 @@ func (s *Set) moveBase() error {
 
 // With returns a Set that also has name. Its value is data: it is encoded wherever it lands and never expanded.
 func (s *Set) With(name, value string) *Set {
-	data := map[string]string{}
-	maps.Copy(data, s.data)
-	data[name] = value
-	return &Set{s.run, data, s.listed, s.unmasked}
+	return &Set{s.run, collect.Merge(s.data, map[string]string{name: value}), s.listed, s.unmasked}
 }
 
 // WithListed returns a Set that also has the values of one row of forEach's lists. They are data too, but
@@ -123,11 +121,7 @@ func (s *Set) display(name string) (string, error) {
 	return value.String(), err
 }
 
-func (s *Set) names() []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(s.Params)), maps.Keys(s.Overrides))
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+func (s *Set) names() []string { return slices.Sorted(maps.Keys(collect.Merge(s.Params, s.Overrides))) }
 
 func (s *Set) custom(name string) (text string, from origin, ok bool) {
 	if text, ok := s.Overrides[name]; ok {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
 )
@@ -139,9 +140,6 @@ func sameEveryHour(times []time.Duration) bool {
 }
 
 func formatTimes(times []time.Duration) string {
-	var texts []string
-	for _, t := range times {
-		texts = append(texts, strings.TrimSuffix(epoch.Add(t).Format(time.TimeOnly), ":00"))
-	}
+	texts := collect.Map(times, func(t time.Duration) string { return strings.TrimSuffix(epoch.Add(t).Format(time.TimeOnly), ":00") })
 	return strings.Join(texts, ",")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/terminal"
 	"ferry/shared/operate/control"
 	"ferry/shared/run"
@@ -29,11 +30,7 @@ type runBody struct {
 
 // GivenLines returns the parameters that the run was started with, as a form takes them.
 func (b runBody) GivenLines() string {
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(b.Given)) {
-		lines = append(lines, name+"="+b.Given[name])
-	}
-	return strings.Join(lines, "\n")
+	return collect.Join(slices.Sorted(maps.Keys(b.Given)), "\n", func(name string) string { return name + "=" + b.Given[name] })
 }
 
 // share is one outcome's part of the records read, in percent.

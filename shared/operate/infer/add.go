@@ -3,13 +3,13 @@ package infer
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/url"
 	"os"
 	"reflect"
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/job"
 	"ferry/shared/jobfile"
@@ -29,10 +29,7 @@ func AddStream(ctx context.Context, o Options) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := existingSource{path: o.Output, data: data}
-	for _, file := range doc.Jobs {
-		source.streams = append(source.streams, file.Job)
-	}
+	source := existingSource{o.Output, data, collect.Map(doc.Jobs, func(file *jobfile.File) *job.Job { return file.Job })}
 	if o.URL, err = source.shorten(ctx, o); err != nil {
 		return nil, err
 	}
@@ -171,8 +168,7 @@ func sameHost(a, b string) bool {
 // use has the sampler make a job's request, as that job would.
 func (g *userInput) use(j *job.Job) {
 	reader := j.Sync.Reader
-	g.request, g.client, g.params = reader.Request, reader.Client, map[string]string{}
-	maps.Copy(g.params, j.Params)
+	g.request, g.client, g.params = reader.Request, reader.Client, collect.Merge(j.Params)
 	if reader.Incremental != nil {
 		g.params["cursor"] = reader.Incremental.Start
 	}

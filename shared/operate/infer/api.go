@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
 	"ferry/shared/data/record"
@@ -89,9 +90,7 @@ func probeAll(ctx context.Context, base *sampler, picks []*openapi.Pick, d *Draf
 	}
 	for i, name := range nameStreams(picks) {
 		st := &apiStream{Pick: picks[i], name: name, base: base}
-		if j := slices.IndexFunc(streams, func(other *apiStream) bool { return other.Pick == st.Parent }); j >= 0 {
-			st.parent = streams[j]
-		}
+		st.parent = collect.Find(streams, func(other *apiStream) bool { return other.Pick == st.Parent })
 		err := st.probe(ctx)
 		if _, wait := errors.AsType[*fault.Wait](err); wait || ctx.Err() != nil {
 			return nil, cmp.Or(ctx.Err(), err)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/secret"
 	"ferry/shared/operate/openapi"
 )
@@ -36,10 +37,7 @@ func apiFile(asYAML bool, name string, input *userInput, streams []*apiStream, r
 
 func (st *apiStream) members() []member {
 	var keys []member
-	var placeholders []string
-	for _, a := range st.arguments {
-		placeholders = append(placeholders, a.placeholder())
-	}
+	placeholders := collect.Map(st.arguments, argument.placeholder)
 	if st.parent != nil {
 		keys = append(keys, text("parent", st.parent.name))
 	}
@@ -65,10 +63,7 @@ func (st *apiStream) members() []member {
 		keys = append(keys, raw("onReply", "["+strings.Join(rules, ", ")+"]"))
 	}
 	if st.links != nil {
-		var columns []member
-		for _, link := range st.links {
-			columns = append(columns, text(link.name, link.placeholder()))
-		}
+		columns := collect.Map(st.links, func(link keyColumn) member { return text(link.name, link.placeholder()) })
 		keys = append(keys, inline("columns", append(columns, text("*", "*"))...))
 	}
 	return keys

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
 	"ferry/shared/operate/openapi"
@@ -139,10 +140,7 @@ func wholeListQuery(parameters []openapi.Parameter) (job.JSON, error) {
 }
 
 func fillPath(path string, values []string) string {
-	escaped := make([]string, len(values))
-	for i, value := range values {
-		escaped[i] = strings.ReplaceAll(url.PathEscape(value), "$", "%24")
-	}
+	escaped := collect.Map(values, func(value string) string { return strings.ReplaceAll(url.PathEscape(value), "$", "%24") })
 	return openapi.Fill(literal(path), escaped)
 }
 
@@ -301,11 +299,8 @@ func (st *apiStream) mirrorsDeletes() bool {
 	return st.key != nil && (st.Deletable || st.parent != nil && st.parent.mirrorsDeletes())
 }
 
-func (st *apiStream) keyNames() (names []string) {
-	for _, c := range st.key {
-		names = append(names, c.name)
-	}
-	return names
+func (st *apiStream) keyNames() []string {
+	return collect.Map(st.key, func(c keyColumn) string { return c.name })
 }
 
 func (st *apiStream) describe() string {

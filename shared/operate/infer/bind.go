@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
@@ -44,10 +45,7 @@ func (st *apiStream) bind(ctx context.Context) ([][]string, error) {
 		return nil, fmt.Errorf("%s has no records to try it with", st.parent.name)
 	}
 	parents := st.parent.sampledRecords()
-	var records []string
-	for _, parent := range parents {
-		records = append(records, parent.json)
-	}
+	records := collect.Map(parents, func(parent parentRecord) string { return parent.json })
 	inherited := 0
 	if st.parent.Owner != "" && strings.HasPrefix(anonymous(st.Path), anonymous(st.parent.Owner)) {
 		inherited = len(st.parent.arguments)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
@@ -26,10 +27,7 @@ func findColumns(records []string, xml bool) []column {
 		fields.Restore("record", nil)
 	}
 	specs := fields.Columns()
-	columns := make([]column, len(specs))
-	for i, spec := range specs {
-		columns[i] = column{name: spec.Name, path: spec.Path}
-	}
+	columns := collect.Map(specs, func(spec job.Column) column { return column{name: spec.Name, path: spec.Path} })
 	extractor := record.NewExtractor(specs, false)
 	if xml {
 		extractor.ExpectXML()

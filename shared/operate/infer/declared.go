@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
 	"ferry/shared/data/record"
@@ -39,10 +40,7 @@ func graphQLVariables(params job.JSON) (variables []job.Path, isGraphQL bool) {
 // of paging are often required, so each that the user left out gets a first value.
 func (s *sampler) declare(declared []job.Path, paramsDeclared bool) {
 	request := &s.endpoint.Request
-	var own []job.Path
-	for _, f := range leaves(gjson.Parse(string(request.Params)), nil, nil) {
-		own = append(own, f.path)
-	}
+	own := collect.Map(leaves(gjson.Parse(string(request.Params)), nil, nil), func(f field) job.Path { return f.path })
 	if s.parameters, s.paramsDeclared = declared, paramsDeclared; !paramsDeclared {
 		for _, name := range slices.Sorted(maps.Keys(queryOf(request.URL))) {
 			own = append(own, job.Path{name})
@@ -113,10 +111,7 @@ func (s *sampler) beginService(ctx context.Context, name string) (page, error) {
 func (s *sampler) call(ctx context.Context) (page, error) {
 	r, err := s.send(ctx, nil)
 	if err != nil {
-		var names []string
-		for _, path := range s.parameters {
-			names = append(names, spell(path))
-		}
+		names := collect.Map(s.parameters, spell)
 		return page{}, fmt.Errorf("call %s: %w; --data gives its arguments (%.500s)", s.endpoint.SOAP.Method, err, cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	return s.discover(r)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
 	"ferry/shared/source"
@@ -98,12 +99,7 @@ func (p page) where(wanted func(field) bool) []field {
 	return slices.DeleteFunc(slices.Clone(p.fields), func(f field) bool { return !wanted(f) })
 }
 
-func (p page) first(wanted func(field) bool) job.Path {
-	if i := slices.IndexFunc(p.fields, wanted); i >= 0 {
-		return p.fields[i].path
-	}
-	return nil
-}
+func (p page) first(wanted func(field) bool) job.Path { return collect.Find(p.fields, wanted).path }
 
 func (p page) links() []field {
 	return p.where(func(f field) bool { return f.pointsToNextPage() && address().MatchString(f.value.Str) })
@@ -155,12 +151,7 @@ func (p page) nextHeader() string {
 	if name := source.NextHeader(p.header); name != "" {
 		return name
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.header)) {
-		if cursorHeader().MatchString(name) && p.header.Get(name) != "" {
-			return name
-		}
-	}
-	return ""
+	return collect.Find(slices.Sorted(maps.Keys(p.header)), func(name string) bool { return cursorHeader().MatchString(name) && p.header.Get(name) != "" })
 }
 
 // names returns the parameters of a page's links and the names of its fields, which often echo parameters.

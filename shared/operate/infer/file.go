@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/base/secret"
 	"ferry/shared/data/record"
@@ -21,11 +22,8 @@ func (p findings) file(asYAML bool, input *userInput) string {
 	return render(asYAML, head, append(sharedMembers(p.name, input.database), nested("streams", p.stream(p.name, nil)).noting(scheduleNote(asYAML)))...)
 }
 
-func (g *userInput) variableNotes(redactor *secret.Redactor) (notes []string) {
-	for _, v := range g.variables {
-		notes = append(notes, safeLine(redactor, fmt.Sprintf("Set %s to %s.", v.Name, v.Meaning)))
-	}
-	return notes
+func (g *userInput) variableNotes(redactor *secret.Redactor) []string {
+	return collect.Map(g.variables, func(v Variable) string { return safeLine(redactor, fmt.Sprintf("Set %s to %s.", v.Name, v.Meaning)) })
 }
 
 func scheduleNote(asYAML bool) string {
@@ -50,12 +48,7 @@ var validStreamName = lazy.Regexp(`^[\pL_][\pL\pN_-]*$`)
 
 // streamName returns a name like the wanted one that a stream may have.
 func streamName(wanted string) string {
-	for _, name := range []string{wanted, record.SnakeCase(wanted)} {
-		if validStreamName().MatchString(name) {
-			return name
-		}
-	}
-	return "records"
+	return collect.Find([]string{wanted, record.SnakeCase(wanted), "records"}, validStreamName().MatchString)
 }
 
 // stream writes the stream. Its job has jobName, unless that is empty. Inherited has the members that undo
@@ -68,10 +61,7 @@ func (p findings) stream(jobName string, inherited []member) member {
 	}
 	keys = append(keys, p.request()...)
 	keys = append(keys, text("resultChannel", literal(spell(p.endpoint.Records))).noting(p.line(p.records)))
-	var notes []string
-	for _, note := range append([]string{p.paging.reason, p.paging.blocker}, p.paging.warnings...) {
-		notes = append(notes, p.line(note))
-	}
+	notes := collect.Map(append([]string{p.paging.reason, p.paging.blocker}, p.paging.warnings...), p.line)
 	if paging := p.paging.member(); paging.key != "" {
 		keys, notes = append(keys, paging.noting(notes...)), nil
 	}
@@ -119,10 +109,7 @@ func requestMembers(r job.Request, kind string) []member {
 	if kind != http.MethodGet {
 		members = append(members, text("requestType", kind))
 	}
-	var header []member
-	for _, h := range r.Header {
-		header = append(header, raw(h.Name, quote(h.Value)))
-	}
+	header := collect.Map(r.Header, func(h job.Pair) member { return raw(h.Name, quote(h.Value)) })
 	return append(members, inline("requestHeader", header...), raw("requestParams", gjson.Get(string(r.Params), "@ugly").Raw))
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
 	"ferry/shared/source/httpapi"
@@ -118,10 +119,7 @@ func (p *prober) shrink(v firstPage) (firstPage, bool) {
 }
 
 func (p *prober) byLink(v firstPage) *job.Paging {
-	var paths []job.Path
-	for _, link := range v.links() {
-		paths = append(paths, link.path)
-	}
+	paths := collect.Map(v.links(), func(link field) job.Path { return link.path })
 	if httpapi.NextLink(v.header) != "" {
 		paths = append(paths, nil)
 	}

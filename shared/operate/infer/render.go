@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 )
 
@@ -36,10 +37,7 @@ func nested(key string, members ...member) member { return member{key: key, memb
 
 // inline is nested on one line.
 func inline(key string, members ...member) member {
-	var pairs []string
-	for _, m := range given(members) {
-		pairs = append(pairs, quote(m.key)+": "+m.json())
-	}
+	pairs := collect.Map(given(members), func(m member) string { return quote(m.key) + ": " + m.json() })
 	if pairs == nil {
 		return member{}
 	}
@@ -86,11 +84,7 @@ func (m member) render(asYAML bool) string {
 }
 
 func jsonBlock(members []member) string {
-	lines := make([]string, len(members))
-	for i, m := range members {
-		lines[i] = m.render(false)
-	}
-	return "{\n" + indent(strings.Join(lines, ",\n")+"\n") + "}"
+	return "{\n" + indent(collect.Join(members, ",\n", func(m member) string { return m.render(false) })+"\n") + "}"
 }
 
 func indent(lines string) string {
@@ -176,11 +170,7 @@ func wrap(words []string) (lines []string) {
 }
 
 func list(texts []string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = quote(text)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
+	return "[" + collect.Join(texts, ", ", quote) + "]"
 }
 
 func quote(text string) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
 	"ferry/shared/data/record"
@@ -51,11 +52,8 @@ func newTable(name string, records []string, xml bool, key, subjects []string) (
 	return t, nil
 }
 
-func (t *table) names() (names []string) {
-	for _, c := range t.columns {
-		names = append(names, c.name)
-	}
-	return names
+func (t *table) names() []string {
+	return collect.Map(t.columns, func(c column) string { return c.name })
 }
 
 func (t *table) ddl() string { return mysql.CreateTable(t.name, t.types, t.key) + ";\n" }

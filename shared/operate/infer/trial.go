@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
@@ -44,10 +45,7 @@ func (s *sampler) try(ctx context.Context, paging *job.Paging, pages, records in
 			break
 		}
 		r.requests++
-		var texts []string
-		for _, rec := range p.Records {
-			texts = append(texts, rec.JSON)
-		}
+		texts := collect.Map(p.Records, func(rec record.Record) string { return rec.JSON })
 		if len(texts) > 0 {
 			r.pages, r.count = append(r.pages, texts), r.count+len(texts)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 )
 
@@ -49,11 +50,8 @@ var (
 )
 
 // Parameters returns the names of those in a path, in order.
-func Parameters(path string) (names []string) {
-	for _, match := range pathParameter().FindAllStringSubmatch(path, -1) {
-		names = append(names, match[1])
-	}
-	return names
+func Parameters(path string) []string {
+	return collect.Map(pathParameter().FindAllStringSubmatch(path, -1), func(match []string) string { return match[1] })
 }
 
 // Fill replaces the parameters in a path with values, in order.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 )
 
@@ -57,10 +58,7 @@ func (api *API) Pick(wanted []string) ([]*Pick, error) {
 }
 
 func find(picks []*Pick, c *Collection) *Pick {
-	if i := slices.IndexFunc(picks, func(p *Pick) bool { return p.Collection == c }); i >= 0 {
-		return picks[i]
-	}
-	return nil
+	return collect.Find(picks, func(p *Pick) bool { return p.Collection == c })
 }
 
 // matching returns the collections with a path or a name, the likeliest first.

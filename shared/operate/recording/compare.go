@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/terminal"
 )
 
@@ -40,11 +41,8 @@ func (r *Recording) Differences(got Outcome) (lines []string) {
 	return lines
 }
 
-func requests(exchanges []Exchange) (texts []string) {
-	for _, e := range exchanges {
-		texts = append(texts, e.Request)
-	}
-	return texts
+func requests(exchanges []Exchange) []string {
+	return collect.Map(exchanges, func(e Exchange) string { return e.Request })
 }
 
 // differ returns what only a has and what only b has. Both are sorted.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"ferry/shared/base/blob"
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 )
 
@@ -71,12 +72,7 @@ func Path(file, environment string) string {
 
 // Job returns nil if there is none of this name.
 func (r *Recording) Job(name string) *Job {
-	for _, j := range r.Jobs {
-		if j.Name == name {
-			return j
-		}
-	}
-	return nil
+	return collect.Find(r.Jobs, func(j *Job) bool { return j.Name == name })
 }
 
 // Save writes JSON Lines, so that a change to a recording is as small in version control as it is in fact.

@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
 	"ferry/shared/job/param"
@@ -120,9 +120,7 @@ func (r resolved) readsThePast(ctx context.Context, later resolved) bool {
 	if later.Cyctime.After(r.Cyctime) {
 		moved.Cyctime = later.Cyctime
 	}
-	moved.Params = map[string]string{}
-	maps.Copy(moved.Params, r.Params)
-	maps.Copy(moved.Params, dates)
+	moved.Params = collect.Merge(r.Params, dates)
 	then, ok := resolve(ctx, moved)
 	texts, err := json.Marshal([]any{r.Job.Sync, r.Job.Params})
 	if !ok || err != nil {

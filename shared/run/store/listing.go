@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/run"
 )
 
@@ -97,11 +98,7 @@ type listedRun struct {
 }
 
 func runsOf(found []listedRun) []*run.Run {
-	runs := make([]*run.Run, len(found))
-	for i, r := range found {
-		runs[i] = r.Run
-	}
-	return runs
+	return collect.Map(found, func(r listedRun) *run.Run { return r.Run })
 }
 
 func newestFirst(found []listedRun, limit int) []listedRun {

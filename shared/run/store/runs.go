@@ -6,6 +6,7 @@ import (
 	"iter"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/run"
 )
 
@@ -66,11 +67,7 @@ func (s *Store) collect(ctx context.Context, q keyRange, limit int) ([]item, err
 }
 
 func listed(items []item) []*run.Run {
-	runs := make([]*run.Run, len(items))
-	for i, it := range items {
-		runs[i] = runOf(it)
-	}
-	return runs
+	return collect.Map(items, runOf)
 }
 
 // runOf gives a run that cannot be read its key and an Error.

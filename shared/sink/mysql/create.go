@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/datefmt"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
@@ -68,10 +69,7 @@ func (s *settings) definition(place int, sample [][]record.Value) columnDefiniti
 	if d.kind != "" {
 		return d
 	}
-	values := make([]record.Value, len(sample))
-	for n, row := range sample {
-		values[n] = row[place]
-	}
+	values := collect.Map(sample, func(row []record.Value) record.Value { return row[place] })
 	d.kind, d.comment = RoomyType(values), columnComment(s.Source[place])
 	if s.ByName && !slices.ContainsFunc(values, func(v record.Value) bool { return v.Kind != record.Null }) {
 		d.kind = untyped

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/data/record"
 	"ferry/shared/sink/mysqlconn"
 )
@@ -61,11 +62,8 @@ func (l *layout) chooseKey(s *settings) {
 	}
 }
 
-func (l *layout) keyColumns() (columns []*column) {
-	for _, place := range l.key {
-		columns = append(columns, l.filled[place])
-	}
-	return columns
+func (l *layout) keyColumns() []*column {
+	return collect.Map(l.key, func(place int) *column { return l.filled[place] })
 }
 
 // otherKeys returns the names of the other unique keys on which a record may collide with a row.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/record"
 	"ferry/shared/job/param"
@@ -166,10 +167,7 @@ func (s *Sink) startsWithOneOf(places []int, keys [][]byte) string {
 	if len(keys) == 0 {
 		return "FALSE"
 	}
-	values := make([]string, len(keys))
-	for i, key := range keys {
-		values[i] = string(key[:literalLength(append(slices.Clip(key), ','))])
-	}
+	values := collect.Map(keys, func(key []byte) string { return string(key[:literalLength(append(slices.Clip(key), ','))]) })
 	slices.Sort(values)
 	return fmt.Sprintf("%s IN (%s)", mysqlconn.Quote(s.layout.filled[places[0]].name), strings.Join(slices.Compact(values), ","))
 }

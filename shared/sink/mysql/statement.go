@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/sink/mysqlconn"
 )
 
@@ -40,11 +41,7 @@ func newStatements(t mysqlconn.Table, columns []*column) statements {
 }
 
 func quotedList(columns []*column) string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = mysqlconn.Quote(c.name)
-	}
-	return "(" + strings.Join(names, ",") + ")"
+	return "(" + collect.Join(columns, ",", func(c *column) string { return mysqlconn.Quote(c.name) }) + ")"
 }
 
 // sampleStatement returns the strict statement for one row of placeholders.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/sink/mysqlconn"
 )
 
@@ -18,10 +19,7 @@ const (
 
 // selectRow returns the expression that reads some of the job's columns, and then more.
 func (l *layout) selectRow(places []int, more ...string) string {
-	var cells []string
-	for _, place := range places {
-		cells = append(cells, l.fields[place].selectCell())
-	}
+	cells := collect.Map(places, func(place int) string { return l.fields[place].selectCell() })
 	return fmt.Sprintf("CONCAT_WS(CAST(X'%X' AS BINARY),%s)", cellSeparator, strings.Join(append(cells, more...), ","))
 }
 

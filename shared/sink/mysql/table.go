@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/sink/mysqlconn"
 )
 
@@ -106,20 +107,11 @@ func (t *table) findJSON(ctx context.Context, c *mysqlconn.Conn) error {
 
 // column returns nil when there is none of that name, in any letter case.
 func (t *table) column(name string) *column {
-	for _, c := range t.columns {
-		if strings.EqualFold(c.name, name) {
-			return c
-		}
-	}
-	return nil
+	return collect.Find(t.columns, func(c *column) bool { return strings.EqualFold(c.name, name) })
 }
 
 func columnNames(columns []*column) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.name
-	}
-	return names
+	return collect.Map(columns, func(c *column) string { return c.name })
 }
 
 func tableExists(ctx context.Context, c *mysqlconn.Conn, name mysqlconn.Table) (bool, error) {

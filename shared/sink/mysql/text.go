@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -126,12 +127,7 @@ func (c *members) encode(dst []byte, v record.Value) ([]byte, string, string) {
 }
 
 func (c *members) folds(name string) bool {
-	for _, member := range c.names {
-		if strings.EqualFold(member, name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.names, func(member string) bool { return strings.EqualFold(member, name) })
 }
 
 // hides reports whether name may be a member that the server's description, which is in three-byte UTF-8, shows with "?".

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
@@ -100,10 +101,7 @@ func (o *output) line(cells ...string) {
 		o.omitted++
 		return
 	}
-	escaped := make([]string, len(cells))
-	for i, cell := range cells {
-		escaped[i] = cellEscapes.Replace(strings.ToValidUTF8(cell, "\uFFFD"))
-	}
+	escaped := collect.Map(cells, func(cell string) string { return cellEscapes.Replace(strings.ToValidUTF8(cell, "\uFFFD")) })
 	line := strings.Join(escaped, "\t") + "\n"
 	if o.text.Len()+len(line) > outputLimit {
 		o.omitted++

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"mime/multipart"
 	"net/http"
 	"net/url"
@@ -16,6 +15,7 @@ import (
 	"github.com/tidwall/sjson"
 	"golang.org/x/net/http/httpguts"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/job"
 )
@@ -108,10 +108,7 @@ func withSpelling(spellings map[string]string, name string) map[string]string {
 	if canonical == name || slices.Contains(transportHeaders, canonical) {
 		return spellings
 	}
-	with := map[string]string{}
-	maps.Copy(with, spellings)
-	with[canonical] = name
-	return with
+	return collect.Merge(spellings, map[string]string{canonical: name})
 }
 
 // withParam sets a parameter where the request's others are: in the body when that is an object, else in the query.

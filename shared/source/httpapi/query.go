@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -40,11 +42,7 @@ func Unescape(text string) string {
 }
 
 func joinQuery(fields []field) string {
-	raws := make([]string, len(fields))
-	for i, f := range fields {
-		raws[i] = f.raw
-	}
-	return strings.Join(raws, "&")
+	return collect.Join(fields, "&", func(f field) string { return f.raw })
 }
 
 // withQuery returns u with fields in place of its parameters of the same names.

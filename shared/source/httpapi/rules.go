@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/data/record"
 	"ferry/shared/data/xmljson"
 	"ferry/shared/job"
@@ -31,12 +32,7 @@ var ruleOutcomes = map[job.ReplyAction]error{
 
 // matchingRule returns the first rule that a reply meets, or the zero rule. A reply long enough to stream is data.
 func (m message) matchingRule(r Reply) job.ReplyRule {
-	for _, rule := range m.rules {
-		if r.Stream == nil && m.meets(r, rule) {
-			return rule
-		}
-	}
-	return job.ReplyRule{}
+	return collect.Find(m.rules, func(rule job.ReplyRule) bool { return r.Stream == nil && m.meets(r, rule) })
 }
 
 func (m message) meets(r Reply, rule job.ReplyRule) bool {

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"ferry/shared/base/clock"
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/job"
 )
@@ -77,9 +78,5 @@ func signer(a job.Auth, clk clock.Clock) (func(message) message, error) {
 func sortedParams(m message, signature string, s job.Signature) string {
 	fields := without(append(splitQuery(m.url.RawQuery), flatten(m.params)...), field{name: signature})
 	slices.SortStableFunc(fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
-	pairs := make([]string, len(fields))
-	for i, f := range fields {
-		pairs[i] = f.name + s.Equals + f.value
-	}
-	return strings.Join(pairs, s.Between)
+	return collect.Join(fields, s.Between, func(f field) string { return f.name + s.Equals + f.value })
 }

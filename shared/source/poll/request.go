@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
 	"ferry/shared/source/httpapi"
@@ -160,10 +161,7 @@ func quote(text string) string { return string(gjson.AppendJSONString(nil, text)
 
 // setRaw sets a value in a JSON object, which may be empty. Keys made of digits stay keys.
 func setRaw(object string, path job.Path, raw string) string {
-	keys := make([]string, len(path))
-	for i, key := range path {
-		keys[i] = ":" + gjson.Escape(key)
-	}
+	keys := collect.Map(path, func(key string) string { return ":" + gjson.Escape(key) })
 	object, _ = sjson.SetRaw(cmp.Or(object, "{}"), strings.Join(keys, "."), raw) // The path is escaped, so it is valid.
 	return object
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
 )
@@ -233,10 +234,7 @@ func (t topRows) decoder(e job.Endpoint) (*csvDecoder, int, error) {
 			d.headings = append(d.headings, trimmed(row.cells))
 		}
 	}
-	names := make([]string, len(header.cells))
-	for i, name := range header.cells {
-		names[i] = trim(name)
-	}
+	names := collect.Map(header.cells, trim)
 	for _, field := range e.Fields { // Report tools change the case of their headings freely.
 		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, field) }); i >= 0 && !slices.Contains(names, field) && !slices.Contains(e.Fields, names[i]) {
 			names[i] = field

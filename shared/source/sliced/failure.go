@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/terminal"
 	"ferry/shared/source"
@@ -137,10 +138,7 @@ func summarize(failures []failure) error {
 	first := failures[0]
 	err := fault.At(fault.Stored{Text: first.Error, Parts: first.Parts}, "for %s", first.Name)
 	if others := failures[1:]; len(others) > 0 {
-		var names []string
-		for _, f := range others[:min(len(others), named)] {
-			names = append(names, f.Name)
-		}
+		names := collect.Map(others[:min(len(others), named)], func(f failure) string { return f.Name })
 		if len(others) > named {
 			names = append(names, "and others")
 		}

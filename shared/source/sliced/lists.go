@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/record"
 	"ferry/shared/data/state"
@@ -63,10 +64,7 @@ func expandValues(values job.JSON, params *param.Set) ([]string, error) {
 		return nil, err
 	}
 	text, err := template.Render(nil)
-	var rows []string
-	for _, row := range gjson.Parse(text).Array() {
-		rows = append(rows, row.Raw)
-	}
+	rows := collect.Map(gjson.Parse(text).Array(), func(row gjson.Result) string { return row.Raw })
 	return rows, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/data/xmljson"
 )
 
@@ -39,11 +40,7 @@ func (s shape) names() string {
 	if len(s.fields) == 0 {
 		return "nothing"
 	}
-	names := make([]string, len(s.fields))
-	for i, f := range s.fields {
-		names[i] = f.name.local
-	}
-	return strings.Join(names, ", ")
+	return collect.Join(s.fields, ", ", func(f field) string { return f.name.local })
 }
 
 // shapeOf is worked out when needed, because types may hold themselves.

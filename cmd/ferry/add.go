@@ -9,13 +9,7 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newAddCommand) }
-
 func newAddCommand(a *app) *cobra.Command {
-	var (
-		flags  jobFlags
-		asJSON bool
-	)
 	command := &cobra.Command{
 		Use:   "add FILE",
 		Short: "Create a job without replacing any, and print its name",
@@ -23,7 +17,7 @@ func newAddCommand(a *app) *cobra.Command {
 today's date is appended to it, and then 000, 001 and so on.`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
-			files, err := a.readJobFiles(&flags, args)
+			files, err := a.readJobFiles(args)
 			if err != nil {
 				return err
 			}
@@ -34,7 +28,7 @@ today's date is appended to it, and then 000, 001 and so on.`,
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(change)
 			}
 			a.tell("created %s%s", change.Job, describeChange(change))
@@ -42,9 +36,5 @@ today's date is appended to it, and then 000, 001 and so on.`,
 			return nil
 		}),
 	}
-	zoneFlag(command, &flags.tz)
-	paramFlag(command, &flags.assignments)
-	environmentFlag(command, &flags.environment)
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, "tz", "param", "env", "json")
 }

@@ -12,14 +12,8 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newApplyCommand) }
-
 func newApplyCommand(a *app) *cobra.Command {
-	var (
-		flags   jobFlags
-		options control.ApplyOptions
-		asJSON  bool
-	)
+	var options control.ApplyOptions
 	command := &cobra.Command{
 		Use:   "apply PATH...",
 		Short: "Create or update jobs from files and folders",
@@ -29,11 +23,11 @@ and applying the same files again changes nothing. Inline credentials are moved 
   ferry apply jobs/ --prune --dry-run`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			files, err := a.readJobFiles(&flags, args)
+			files, err := a.readJobFiles(args)
 			if err != nil {
 				return err
 			}
-			options.Partial = flags.stream != ""
+			options.Partial, options.DryRun = a.flags.stream != "", a.dryRun
 			return a.onDeployment(func(ctx context.Context, c *control.Control, _ []string) error {
 				bar := &progress{out: a.stderr}
 				options.Progress = func(step string, done, total int) {
@@ -44,25 +38,21 @@ and applying the same files again changes nothing. Inline credentials are moved 
 				}
 				changes, err := c.Apply(ctx, files, options)
 				bar.close()
-				if asJSON && changes != nil {
+				if a.asJSON && changes != nil {
 					return errors.Join(err, a.printJSON(changes))
 				}
-				a.printChanges(changes, options.DryRun)
+				a.printChanges(changes)
 				return err
 			})(command, args)
 		},
 	}
-	zoneFlag(command, &flags.tz)
-	paramFlag(command, &flags.assignments)
-	flags.addForSource(command)
-	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show what would change, and change nothing")
+	a.addFlags(command, "tz", "param", "env", "stream", "dry-run", "json")
 	command.Flags().BoolVar(&options.Prune, "prune", false, "delete the owner's jobs that are not among these files")
 	command.MarkFlagsMutuallyExclusive("prune", "stream")
-	jsonFlag(command, &asJSON)
 	return command
 }
 
-func (a *app) printChanges(changes []control.Change, dryRun bool) {
+func (a *app) printChanges(changes []control.Change) {
 	counted := map[string]bool{}
 	for _, change := range changes {
 		// A secret that several jobs share counts for the first of them.
@@ -73,7 +63,7 @@ func (a *app) printChanges(changes []control.Change, dryRun bool) {
 		verb := string(change.Action)
 		switch {
 		case change.Action == control.Unchanged:
-		case dryRun:
+		case a.dryRun:
 			verb = "would " + verb
 		default:
 			verb += "d"
@@ -82,7 +72,7 @@ func (a *app) printChanges(changes []control.Change, dryRun bool) {
 		for _, effect := range change.Effects {
 			a.say("  effect: %s", effect)
 		}
-		if dryRun && change.Diff != "" {
+		if a.dryRun && change.Diff != "" {
 			a.say("%s", change.Diff)
 		}
 	}
@@ -92,21 +82,21 @@ func describeChange(change control.Change) string {
 	if change.Action == control.Prune {
 		return ""
 	}
-	facts := []string{"zone " + change.Zone}
+	details := []string{"zone " + change.Zone}
 	if change.Schedule != "" {
-		facts = append(facts, change.Schedule)
+		details = append(details, change.Schedule)
 	}
 	if change.After != nil {
-		facts = append(facts, "after "+strings.Join(change.After, ", "))
+		details = append(details, "after "+strings.Join(change.After, ", "))
 	}
 	if change.Paused {
-		facts = append(facts, "paused")
+		details = append(details, "paused")
 	}
 	if !change.Next.IsZero() {
-		facts = append(facts, "next "+timeCell(change.Next))
+		details = append(details, "next "+timeCell(change.Next))
 	}
 	if n := len(change.Secrets); n > 0 {
-		facts = append(facts, fmt.Sprintf("new secrets: %d", n))
+		details = append(details, fmt.Sprintf("new secrets: %d", n))
 	}
-	return " (" + strings.Join(facts, "; ") + ")"
+	return " (" + strings.Join(details, "; ") + ")"
 }

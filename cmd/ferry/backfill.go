@@ -6,19 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/job/param"
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newBackfillCommand) }
-
 func newBackfillCommand(a *app) *cobra.Command {
 	var (
-		req               control.BackfillRequest
-		only, assignments []string
-		dryRun            bool
-		wait              waitFlags
+		req  control.BackfillRequest
+		only []string
 	)
 	command := &cobra.Command{
 		Use:   "backfill JOB --from DATE --to DATE",
@@ -30,11 +27,9 @@ summary is announced at the end. Stop it with ferry cancel, and go on with ferry
   ferry backfill weekly-report --from 2026-10-01 --to 2026-12-31 --fire-times --only missing --dry-run`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) (err error) {
-			req.Job = args[0]
-			for _, name := range only {
-				req.Only = append(req.Only, control.Coverage(name))
-			}
-			if req.Params, err = param.ParseAssignments(assignments); err != nil {
+			req.Job, req.Force, req.Yes = args[0], a.force, a.yes
+			req.Only = collect.Map(only, func(name string) control.Coverage { return control.Coverage(name) })
+			if req.Params, err = param.ParseAssignments(a.flags.assignments); err != nil {
 				return fault.Invalid(err)
 			}
 			jobs, err := c.FirstStreams(ctx, req.Job)
@@ -42,10 +37,10 @@ summary is announced at the end. Stop it with ferry cancel, and go on with ferry
 				jobs = args
 			}
 			for _, req.Job = range jobs {
-				if dryRun {
-					err = errors.Join(err, a.planBackfill(ctx, c, req, wait.asJSON))
+				if a.dryRun {
+					err = errors.Join(err, a.planBackfill(ctx, c, req))
 				} else {
-					err = errors.Join(err, a.startBackfill(ctx, c, req, wait))
+					err = errors.Join(err, a.startBackfill(ctx, c, req))
 				}
 			}
 			return err
@@ -59,15 +54,11 @@ summary is announced at the end. Stop it with ferry cancel, and go on with ferry
 	flags.BoolVar(&req.FireTimes, "fire-times", false, "take the range as fire times, and repeat those scheduled runs exactly")
 	flags.StringSliceVar(&only, "only", nil, "only the runs that are `missing`, failed, or missing,failed")
 	flags.IntVar(&req.Parallel, "parallel", 1, "how many runs may work at once")
-	flags.BoolVar(&dryRun, "dry-run", false, "list each run's dates, and start nothing")
-	paramFlag(command, &assignments)
-	forceFlag(command, &req.Force)
-	yesFlag(command, &req.Yes)
-	wait.add(command)
-	return command
+	flags.BoolVar(&a.dryRun, "dry-run", false, "list each run's dates, and start nothing")
+	return a.addFlags(command, "param", "force", "yes", "wait", "json")
 }
 
-func (a *app) planBackfill(ctx context.Context, c *control.Control, req control.BackfillRequest, asJSON bool) error {
+func (a *app) planBackfill(ctx context.Context, c *control.Control, req control.BackfillRequest) error {
 	preview, err := c.PreviewBackfill(ctx, req)
 	if err != nil {
 		return err
@@ -75,27 +66,24 @@ func (a *app) planBackfill(ctx context.Context, c *control.Control, req control.
 	for _, risk := range preview.Risks {
 		a.tell("warning: %s, so starting it takes --yes", risk)
 	}
-	if asJSON {
-		return a.printJSON(preview.Runs)
+	if !a.asJSON {
+		defer a.tell("Runs: %d", len(preview.Runs))
 	}
-	rows := make([][]string, len(preview.Runs))
-	for i, planned := range preview.Runs {
-		rows[i] = []string{planned.Bizdate, timeCell(planned.Cyctime), string(planned.Coverage)}
-	}
-	defer a.tell("Runs: %d", len(rows))
-	return a.printTable([]string{"BIZDATE", "CYCTIME", "SO FAR"}, rows)
+	return printList(a, preview.Runs, []string{"BIZDATE", "CYCTIME", "SO FAR"}, func(planned control.PlannedRun) []string {
+		return []string{planned.Bizdate, timeCell(planned.Cyctime), string(planned.Coverage)}
+	})
 }
 
-func (a *app) startBackfill(ctx context.Context, c *control.Control, req control.BackfillRequest, wait waitFlags) error {
+func (a *app) startBackfill(ctx context.Context, c *control.Control, req control.BackfillRequest) error {
 	b, err := c.StartBackfill(ctx, req)
 	if err != nil {
 		return err
 	}
 	if b.Runs > 0 {
-		return a.followBackfill(ctx, c, b, wait)
+		return a.followBackfill(ctx, c, b)
 	}
 	a.tell("There is nothing to backfill: no run in that range is %v.", req.Only)
-	if wait.asJSON {
+	if a.asJSON {
 		return a.printJSON(b)
 	}
 	return nil

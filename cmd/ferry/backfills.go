@@ -10,10 +10,7 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newBackfillsCommand) }
-
 func newBackfillsCommand(a *app) *cobra.Command {
-	var asJSON bool
 	command := &cobra.Command{
 		Use:   "backfills [JOB]",
 		Short: "List backfills and their progress, newest first",
@@ -29,19 +26,10 @@ func newBackfillsCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return a.printJSON(backfills)
-			}
-			rows := make([][]string, len(backfills))
-			for i, b := range backfills {
-				rows[i] = []string{
-					b.ID, string(b.State), control.Bizdate(b.From) + " to " + control.Bizdate(b.To),
-					fmt.Sprintf("%d/%d", b.Done, b.Runs), b.Tally(),
-				}
-			}
-			return a.printTable([]string{"BACKFILL", "STATE", "BIZDATES", "DONE", "RUNS"}, rows)
+			return printList(a, backfills, []string{"BACKFILL", "STATE", "BIZDATES", "DONE", "RUNS"}, func(b control.Backfill) []string {
+				return []string{b.ID, string(b.State), control.Bizdate(b.From) + " to " + control.Bizdate(b.To), fmt.Sprintf("%d/%d", b.Done, b.Runs), b.Tally()}
+			})
 		}),
 	}
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, "json")
 }

@@ -9,8 +9,6 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newCancelCommand) }
-
 func newCancelCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "cancel RUN | BACKFILL | JOB...",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,14 +14,30 @@ import (
 	"ferry/shared/pipeline"
 )
 
-func init() { register(groupLocal, newCheckCommand) }
-
 // The statuses of a checked file.
 const (
 	statusOK      = "ok"
 	statusInvalid = "invalid"
 	statusFailed  = "failed" // It is valid, but --connect found that a run would fail.
 )
+
+func statusOf(failure error) string {
+	if fault.IsInvalid(failure) {
+		return statusInvalid
+	}
+	return statusFailed
+}
+
+// worstOf returns the error for the exit status, given how many files have been reported with each status.
+func worstOf(counts map[string]int) error {
+	switch {
+	case counts[statusInvalid] > 0:
+		return fault.Invalid(errReported)
+	case counts[statusFailed] > 0:
+		return errReported
+	}
+	return nil
+}
 
 // checkReport is what ferry check found out about one file.
 type checkReport struct {
@@ -39,9 +56,7 @@ type checkReport struct {
 // checker checks one job file after another.
 type checker struct {
 	*app
-	flags                   jobFlags
-	dir                     string
-	connect, strict, asJSON bool
+	connect, strict bool
 
 	names jobNames
 	valid []*jobfile.Document
@@ -58,12 +73,10 @@ func newCheckCommand(a *app) *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error { return c.checkAll(command.Context(), args) },
 	}
-	c.flags.add(command)
-	stateDirFlag(command, &c.dir)
 	command.Flags().BoolVar(&c.connect, "connect", false, "also try the API, the table, its columns and keys, and the grants, writing nothing")
 	command.Flags().BoolVar(&c.strict, "strict", false, "count a file with a warning as invalid")
 	command.Flags().BoolVar(&c.asJSON, "json", false, "print the reports as JSON")
-	return command
+	return a.addFlags(command, localRunFlags...)
 }
 
 func (c *checker) checkAll(ctx context.Context, args []string) error {
@@ -94,13 +107,7 @@ func (c *checker) checkAll(ctx context.Context, args []string) error {
 	} else if len(paths) > 1 {
 		c.say("%d of %d jobs can run as they are", counts[statusOK], len(paths))
 	}
-	switch {
-	case counts[statusInvalid] > 0:
-		return fault.Invalid(errReported)
-	case counts[statusFailed] > 0:
-		return errReported
-	}
-	return c.flags.checkEnvironment(c.valid...)
+	return cmp.Or(worstOf(counts), c.flags.checkEnvironment(c.valid...))
 }
 
 func (c *checker) check(ctx context.Context, path string, options jobfile.Options) checkReport {
@@ -128,9 +135,7 @@ func (c *checker) check(ctx context.Context, path string, options jobfile.Option
 	if err == nil {
 		return report
 	}
-	if report.Status = statusFailed; fault.IsInvalid(err) {
-		report.Status = statusInvalid
-	}
+	report.Status = statusOf(err)
 	if report.Problems, _ = errors.AsType[jobfile.Problems](err); report.Problems == nil {
 		report.Error = c.redactor.String(err.Error())
 	}
@@ -156,7 +161,7 @@ func (c *checker) connectAll(ctx context.Context, path string) (findings []strin
 	if err != nil {
 		return nil, err
 	}
-	err = c.eachJob(ctx, from, c.dir, func(local *localJob, env pipeline.Env) error {
+	err = c.eachJob(ctx, from, func(local *localJob, env pipeline.Env) error {
 		found, err := pipeline.Connect(ctx, local.previewRun(flags.backfill), env)
 		for _, finding := range found {
 			if from.IsSource {

@@ -11,27 +11,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ferry/shared/base/blob"
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/incremental"
 	"ferry/shared/data/state"
 	"ferry/shared/job"
+	"ferry/shared/jobfile"
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newCursorCommand) }
-
 type cursorFlags struct {
-	set, slice    string
-	reset, asJSON bool
+	set, slice string
+	reset      bool
 }
 
 func newCursorCommand(a *app) *cobra.Command {
-	var (
-		dir   string
-		flags cursorFlags
-		file  jobFlags
-	)
+	var flags cursorFlags
 	command := &cobra.Command{
 		Use:   "cursor JOB | FILE",
 		Short: "Show, reset or set an incremental job's cursor",
@@ -47,18 +42,15 @@ The path of a job file is that job as ferry run runs it, with no AWS account.`,
 				return fault.Invalidf("--set has no value: to go back to the start value, use --reset")
 			}
 			if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
-				from, err := a.loadLocalFile(args[0], &file, nil)
+				from, err := a.loadLocalFile(args[0], &a.flags, nil)
 				if err != nil {
 					return err
 				}
-				var jobs []*job.Job
-				for _, selected := range from.selected {
-					jobs = append(jobs, selected.Job)
-				}
-				return a.cursors(command.Context(), state.NewCursors(blob.NewDir(dir)), jobs, flags)
+				jobs := collect.Map(from.selected, func(file *jobfile.File) *job.Job { return file.Job })
+				return a.cursors(command.Context(), state.NewCursors(a.state()), jobs, flags)
 			}
 			return a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
-				if file.environment+file.stream != "" {
+				if a.flags.environment+a.flags.stream != "" {
 					return fault.Invalidf("--env and --stream are for a file: give a deployed stream by its job's name, as `ferry jobs` lists it")
 				}
 				names, err := c.Expand(ctx, args[0])
@@ -77,10 +69,7 @@ The path of a job file is that job as ferry run runs it, with no AWS account.`,
 	command.Flags().StringVar(&flags.set, "set", "", "move the cursor to a `value`, written as the API writes the field")
 	command.Flags().StringVar(&flags.slice, "slice", "", "show or change only the slices with these `values`")
 	command.MarkFlagsMutuallyExclusive("reset", "set")
-	file.addForSource(command)
-	stateDirFlag(command, &dir)
-	jsonFlag(command, &flags.asJSON)
-	return command
+	return a.addFlags(command, "env", "stream", "state-dir", "json")
 }
 
 // cursors is cursor for the incremental ones among the jobs of a source.
@@ -95,7 +84,7 @@ func (a *app) cursors(ctx context.Context, cursors *state.Cursors, jobs []*job.J
 		return fault.Invalidf("%s has %d cursors: name one stream", jobs[0].Source, len(withCursor))
 	}
 	for _, j := range withCursor {
-		if !flags.asJSON {
+		if !a.asJSON {
 			a.tell("== %s", j.Name)
 		}
 		err = errors.Join(err, a.cursor(ctx, cursors, j, flags))
@@ -129,7 +118,7 @@ func (a *app) cursor(ctx context.Context, cursors *state.Cursors, j *job.Job, fl
 			return fault.Invalidf("%s has no slice %q: `ferry cursor %[1]s` lists them", j.Name, flags.slice)
 		}
 	}
-	return a.printCursor(j, cursor, flags.asJSON)
+	return a.printCursor(j, cursor)
 }
 
 // checkCursorValue refuses a value that would fail every run, and take the place of a good one.
@@ -145,7 +134,7 @@ func checkCursorValue(j *job.Job, value string) error {
 	return nil // The next run reports a mistake in the job.
 }
 
-func (a *app) printCursor(j *job.Job, cursor state.Cursor, asJSON bool) error {
+func (a *app) printCursor(j *job.Job, cursor state.Cursor) error {
 	type slice struct {
 		Name string `json:"slice"`
 		state.Mark
@@ -159,7 +148,7 @@ func (a *app) printCursor(j *job.Job, cursor state.Cursor, asJSON bool) error {
 	}
 	start := j.Sync.Reader.Incremental.Start
 	switch {
-	case asJSON:
+	case a.asJSON:
 		return a.printJSON(struct {
 			Job string `json:"job"`
 			state.Mark

@@ -8,8 +8,6 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newDeleteCommand) }
-
 func newDeleteCommand(a *app) *cobra.Command {
 	var force bool
 	command := &cobra.Command{

@@ -9,29 +9,22 @@ import (
 	"ferry/shared/pipeline"
 )
 
-func init() { register(groupLocal, newDiffCommand) }
-
 func newDiffCommand(a *app) *cobra.Command {
-	var (
-		flags    jobFlags
-		dir      string
-		examples int
-		asJSON   bool
-	)
+	var examples int
 	command := &cobra.Command{
 		Use:   "diff FILE",
 		Short: "Read the whole source and list the rows that are missing, stale or extra in the table, writing nothing",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.inspect(command.Context(), args[0], &flags, dir, asJSON, func(local *localJob, env pipeline.Env) error {
-				diff, err := pipeline.Diff(command.Context(), local.previewRun(flags.backfill), env, examples)
+			return a.inspect(command.Context(), args[0], func(local *localJob, env pipeline.Env) error {
+				diff, err := pipeline.Diff(command.Context(), local.previewRun(a.flags.backfill), env, examples)
 				if err != nil {
 					return err
 				}
 				if diff.Count() > 0 {
 					err = fmt.Errorf("table %s differs from its source", diff.Table)
 				}
-				if asJSON {
+				if a.asJSON {
 					return errors.Join(err, a.printJSON(struct {
 						Job string `json:"job"`
 						pipeline.DiffResult
@@ -42,11 +35,8 @@ func newDiffCommand(a *app) *cobra.Command {
 			})
 		},
 	}
-	flags.add(command)
-	stateDirFlag(command, &dir)
 	command.Flags().IntVarP(&examples, "examples", "n", 5, "the most examples to show of each kind")
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, append(localRunFlags, "json")...)
 }
 
 func (a *app) printDiff(diff pipeline.DiffResult) {

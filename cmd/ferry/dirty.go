@@ -12,13 +12,8 @@ import (
 	"ferry/shared/run/localrun"
 )
 
-func init() { register(groupDeployment, newDirtyCommand) }
-
 func newDirtyCommand(a *app) *cobra.Command {
-	var (
-		dir         string
-		all, asJSON bool
-	)
+	var all bool
 	show := func(records iter.Seq2[dirty.Record, error]) error {
 		if all {
 			return a.printDirtyRecords(records)
@@ -27,7 +22,7 @@ func newDirtyCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if asJSON {
+		if a.asJSON {
 			return a.printJSON(groups)
 		}
 		return dirty.WriteSummary(a.stdout, groups)
@@ -40,11 +35,11 @@ for its latest run. The id of a local run works too, with no AWS account.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if isLocalRun(args[0]) {
-				files, log, err := a.localDirty(command.Context(), dir, args[0])
+				r, err := a.endedRun(command.Context(), args[0])
 				if err != nil {
 					return err
 				}
-				return show(dirty.Read(command.Context(), files, log))
+				return show(dirty.Read(command.Context(), a.state(), r.Result.DirtyLog))
 			}
 			return a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
 				r, records, err := c.Dirty(ctx, args[0])
@@ -59,9 +54,7 @@ for its latest run. The id of a local run works too, with no AWS account.`,
 		},
 	}
 	command.Flags().BoolVar(&all, "all", false, "print every record instead, as one line of JSON each")
-	stateDirFlag(command, &dir)
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, "state-dir", "json")
 }
 
 func isLocalRun(id string) bool { return localrun.IsID(id) && !strings.Contains(id, "@") }

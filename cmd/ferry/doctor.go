@@ -10,10 +10,7 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newDoctorCommand) }
-
 func newDoctorCommand(a *app) *cobra.Command {
-	var asJSON bool
 	command := &cobra.Command{
 		Use:   "doctor [JOB...]",
 		Short: "Check a deployment from the inside, and say what to change",
@@ -33,11 +30,11 @@ quotas. For each JOB, the runner also reads the API's first pages and inspects t
 				if findings = append(findings, f); !f.OK {
 					failed++
 				}
-				if !asJSON {
+				if !a.asJSON {
 					a.printFinding(f)
 				}
 			}, func() { a.tell("waiting for the next sweep, which comes each minute") })
-			if asJSON && findings != nil {
+			if a.asJSON && findings != nil {
 				err = errors.Join(err, a.printJSON(findings))
 			}
 			if err == nil && failed > 0 {
@@ -47,8 +44,7 @@ quotas. For each JOB, the runner also reads the API's first pages and inspects t
 			return err
 		}),
 	}
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, "json")
 }
 
 func (a *app) printFinding(f task.Finding) {

@@ -53,8 +53,8 @@ func (names jobNames) claim(path string, files []*jobfile.File) error {
 }
 
 // readJobFiles reads files and folders, prints their warnings and reports all their problems at once.
-func (a *app) readJobFiles(flags *jobFlags, args []string) ([]*jobfile.File, error) {
-	options, err := flags.options()
+func (a *app) readJobFiles(args []string) ([]*jobfile.File, error) {
+	options, err := a.flags.options()
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (a *app) readJobFiles(flags *jobFlags, args []string) ([]*jobfile.File, err
 	var problems []error
 	names := jobNames{}
 	for _, path := range paths {
-		doc, selected, err := a.load(path, options, flags.stream)
+		doc, selected, err := a.load(path, options, a.flags.stream)
 		if err == nil {
 			a.warnOf(doc)
 			docs, files, err = append(docs, doc), append(files, selected...), names.claim(path, selected)
@@ -77,5 +77,5 @@ func (a *app) readJobFiles(flags *jobFlags, args []string) ([]*jobfile.File, err
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
 	}
-	return files, flags.checkEnvironment(docs...)
+	return files, a.flags.checkEnvironment(docs...)
 }

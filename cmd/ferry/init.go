@@ -24,13 +24,11 @@ import (
 	"ferry/shared/operate/openapi"
 )
 
-func init() { register(groupLocal, newInitCommand) }
-
 func newInitCommand(a *app) *cobra.Command {
 	var (
 		o              = infer.Options{Clock: a.clock, Redactor: a.redactor, Secrets: a.localSecret}
 		headers, picks []string
-		addTo, dir     string
+		addTo          string
 		force          bool
 	)
 	command := &cobra.Command{
@@ -56,7 +54,7 @@ Credentials become ${env:...} in the file. The exit status is 1 if it cannot loa
 				o.Header = append(o.Header, job.Pair{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value)})
 			}
 			o.Pick = func(api *openapi.API) ([]string, error) { return a.pickCollections(api, picks) }
-			draft, err := draftSource(command.Context(), o, addTo, dir)
+			draft, err := draftSource(command.Context(), o, addTo, a.state())
 			if errors.Is(err, infer.ErrNothingPicked) {
 				return nil
 			} else if err != nil {
@@ -79,7 +77,6 @@ Credentials become ${env:...} in the file. The exit status is 1 if it cannot loa
 	flags.StringSliceVar(&picks, "pick", nil, "of an OpenAPI document, the `names` or paths of the lists to load, or all")
 	flags.StringVar(&o.BaseURL, "base-url", "", "the API's `address`, instead of the one in its OpenAPI document")
 	flags.StringVar(&addTo, "add", "", "add a stream to this source `file`, with its auth and its baseUrl")
-	stateDirFlag(command, &dir)
 	flags.BoolVar(&force, "force", false, "overwrite those files if they exist")
 	for _, other := range []string{"output", "database", "pick", "base-url", "force"} {
 		command.MarkFlagsMutuallyExclusive("add", other)
@@ -87,14 +84,14 @@ Credentials become ${env:...} in the file. The exit status is 1 if it cannot loa
 	for _, other := range []string{"method", "data", "operation", "records", "key", "table"} {
 		command.MarkFlagsMutuallyExclusive("pick", other)
 	}
-	return command
+	return a.addFlags(command, "state-dir")
 }
 
 func withoutExtension(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
 
-func draftSource(ctx context.Context, o infer.Options, addTo, dir string) (*infer.Draft, error) {
+func draftSource(ctx context.Context, o infer.Options, addTo string, state blob.Store) (*infer.Draft, error) {
 	if addTo != "" {
-		o.Output, o.Files = addTo, blob.NewDir(dir)
+		o.Output, o.Files = addTo, state
 		return infer.AddStream(ctx, o)
 	}
 	if o.Output != "" {

@@ -3,8 +3,6 @@ package main
 import (
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"ferry/shared/base/fault"
 	"ferry/shared/job/param"
 	"ferry/shared/job/schedule"
@@ -15,32 +13,11 @@ import (
 type jobFlags struct {
 	at, tz      string
 	backfill    bool
-	yes         bool // Only a run has this flag.
 	assignments []string
 
 	environment, stream string
 
 	zone *time.Location // In force when tz is empty; nil leaves it to the job.
-}
-
-// add gives a command that takes a file all of the flags.
-func (f *jobFlags) add(command *cobra.Command) {
-	f.addForText(command)
-	f.addForSource(command)
-}
-
-// addForSource adds the flags that pick a part of a file.
-func (f *jobFlags) addForSource(command *cobra.Command) {
-	environmentFlag(command, &f.environment)
-	command.Flags().StringVar(&f.stream, "stream", "", "of a source file, only the stream with this `name`")
-}
-
-func (f *jobFlags) addForText(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringVar(&f.at, "at", "", "the `time` to run for (default now)")
-	zoneFlag(command, &f.tz)
-	flags.BoolVar(&f.backfill, "backfill", false, "take --at as a day to backfill: bizdate is that day, cyctime a day later")
-	paramFlag(command, &f.assignments)
 }
 
 // options returns what the flags say about reading a job file.

@@ -13,10 +13,7 @@ import (
 // recentRuns is how many of a job's runs --json shows.
 const recentRuns = 5
 
-func init() { register(groupDeployment, newJobsCommand) }
-
 func newJobsCommand(a *app) *cobra.Command {
-	var asJSON bool
 	command := &cobra.Command{
 		Use:     "jobs [PATTERN]",
 		Short:   "List jobs, with their health and next fire times",
@@ -28,18 +25,10 @@ func newJobsCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return a.printJSON(jobs)
-			}
-			rows := make([][]string, len(jobs))
-			for i, j := range jobs {
-				rows[i] = jobRow(j)
-			}
-			return a.printTable([]string{"JOB", "HEALTH", "STARTS", "ZONE", "NEXT", "LAST RUN", "REMARK"}, rows)
+			return printList(a, jobs, []string{"JOB", "HEALTH", "STARTS", "ZONE", "NEXT", "LAST RUN", "REMARK"}, jobRow)
 		}),
 	}
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, "json")
 }
 
 func jobRow(j control.Job) []string {

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"ferry/shared/base/blob"
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
 	"ferry/shared/base/secret"
@@ -25,10 +24,10 @@ import (
 	"ferry/shared/run/localrun"
 )
 
-func stateDirFlag(command *cobra.Command, dir *string) {
-	command.Flags().StringVar(dir, "state-dir", cmp.Or(os.Getenv("FERRY_STATE_DIR"), ".ferry"),
-		"the `directory` of local runs, dirty records, tokens, parameter sets and cursors (FERRY_STATE_DIR)")
-}
+// state returns the directory in which this machine keeps its runs.
+func (a *app) state() blob.Dir { return blob.NewDir(a.stateDir) }
+
+func (a *app) runs() localrun.Store { return localrun.Store{Dir: a.state()} }
 
 // localJob is a job file as this machine runs it.
 type localJob struct {
@@ -53,8 +52,8 @@ type localFile struct {
 }
 
 // readLocalFile reads a file, prints its warnings and has its credentials masked.
-func (a *app) readLocalFile(path string, flags *jobFlags) (*localFile, error) {
-	file, err := a.loadLocalFile(path, flags, nil)
+func (a *app) readLocalFile(path string) (*localFile, error) {
+	file, err := a.loadLocalFile(path, &a.flags, nil)
 	if err == nil {
 		a.warnOf(file.Document)
 	}
@@ -67,10 +66,8 @@ func (a *app) loadLocalFile(path string, flags *jobFlags, began map[string]strin
 	if err != nil {
 		return nil, err
 	}
-	file := &localFile{flags: flags, params: map[string]string{}, now: a.clock.Now()}
-	maps.Copy(file.params, began)
-	maps.Copy(file.params, options.Params)
-	options.Params = file.params
+	options.Params = collect.Merge(began, options.Params)
+	file := &localFile{flags: flags, params: options.Params, now: a.clock.Now()}
 	if file.Document, file.selected, err = a.load(path, options, flags.stream); err != nil {
 		return nil, err
 	}
@@ -128,9 +125,9 @@ func (l *localJob) previewRun(backfill bool) pipeline.Run {
 }
 
 // localEnv returns the surroundings of a run on this machine. AWS is set up only if the job asks for something there.
-func (a *app) localEnv(dir string, credentials map[string]string) pipeline.Env {
+func (a *app) localEnv(files blob.Store, credentials map[string]string) pipeline.Env {
 	return pipeline.Env{
-		Clock: a.clock, Redactor: a.redactor, Files: blob.NewDir(dir), Stdout: a.stdout,
+		Clock: a.clock, Redactor: a.redactor, Files: files, Stdout: a.stdout,
 		Log: slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{ReplaceAttr: a.redactor.ReplaceAttr})),
 		Secrets: func(ctx context.Context, scheme, name string) (string, error) {
 			if value, ok := credentials[name]; ok && scheme == secret.SchemeParameter {

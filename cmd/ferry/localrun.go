@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"ferry/shared/base/blob"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/dirty"
 	"ferry/shared/jobfile"
@@ -17,7 +16,7 @@ import (
 )
 
 // startRun records a new run of one of a file's jobs.
-func (a *app) startRun(ctx context.Context, store localrun.Store, from *localFile, file *jobfile.File) (*localrun.Run, *localJob, error) {
+func (a *app) startRun(ctx context.Context, from *localFile, file *jobfile.File) (*localrun.Run, *localJob, error) {
 	local, err := a.localJob(from, file)
 	if err != nil {
 		return nil, nil, err
@@ -26,23 +25,23 @@ func (a *app) startRun(ctx context.Context, store localrun.Store, from *localFil
 		Job: local.job.Name, File: local.path, Environment: from.flags.environment, Definition: local.definition, Params: local.params,
 		Cyctime: local.cyctime, Backfill: from.flags.backfill,
 	}
-	if !from.flags.yes {
-		if risk, err := store.RiskToNewerRows(ctx, run, from.flags.at == ""); risk != "" {
+	if !a.yes {
+		if risk, err := a.runs().RiskToNewerRows(ctx, run, from.flags.at == ""); risk != "" {
 			return nil, nil, fault.Invalid(&control.ConfirmationError{Risk: risk})
 		} else if err != nil {
 			return nil, nil, err
 		}
 	}
-	return run, local, store.Start(ctx, run)
+	return run, local, a.runs().Start(ctx, run)
 }
 
 // resumeRun claims a job's unfinished run, if it has one. Only the credentials come from the file as it is now.
-func (a *app) resumeRun(ctx context.Context, store localrun.Store, name, path string, flags *jobFlags) (*localrun.Run, *localJob, error) {
-	run, err := store.Unfinished(ctx, name)
+func (a *app) resumeRun(ctx context.Context, name, path string) (*localrun.Run, *localJob, error) {
+	run, err := a.runs().Unfinished(ctx, name)
 	if run == nil {
 		return nil, nil, err
 	}
-	local, err := a.rereadJob(run, path, *flags)
+	local, err := a.rereadJob(run, path, a.flags)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -52,28 +51,18 @@ func (a *app) resumeRun(ctx context.Context, store localrun.Store, name, path st
 	}
 	local.job = frozen.Job
 	a.tell("resuming %s, for %s", run.ID(), run.Cyctime.Format(time.RFC3339))
-	if !run.Froze(local.definition) || flags.at != "" && !local.cyctime.Equal(run.Cyctime) {
+	if !run.Froze(local.definition) || a.flags.at != "" && !local.cyctime.Equal(run.Cyctime) {
 		a.tell("it keeps the definition, time and parameters that it began with; run without --resume to use the new ones")
 	}
-	if err := store.Claim(ctx, run); err != nil {
+	if err := a.runs().Claim(ctx, run); err != nil {
 		return nil, nil, err
 	}
-	run.AcceptShrink = flags.yes
-	return run, local, store.Save(ctx, run, func(stored *localrun.Run) { stored.Status = localrun.Running })
+	run.AcceptShrink = a.yes
+	return run, local, a.runs().Save(ctx, run, func(stored *localrun.Run) { stored.Status = localrun.Running })
 }
 
-// localDirty returns where a local run's dirty records are.
-func (a *app) localDirty(ctx context.Context, dir, id string) (blob.Store, blob.Log, error) {
-	store := localrun.Store{Dir: blob.NewDir(dir)}
-	run, err := endedRun(ctx, store, id)
-	if err != nil {
-		return nil, blob.Log{}, err
-	}
-	return store.Dir, run.Result.DirtyLog, nil
-}
-
-func endedRun(ctx context.Context, store localrun.Store, id string) (*localrun.Run, error) {
-	run, err := store.Get(ctx, id)
+func (a *app) endedRun(ctx context.Context, id string) (*localrun.Run, error) {
+	run, err := a.runs().Get(ctx, id)
 	if err == nil && run.Status == localrun.Running {
 		return nil, fault.Invalidf("%s has not ended: wait for it or, if it was killed, finish it with `ferry run --resume %s`", id, run.File)
 	}
@@ -81,9 +70,9 @@ func endedRun(ctx context.Context, store localrun.Store, id string) (*localrun.R
 }
 
 // replayLocal loads a local run's dirty records by the job file as it is now, by default the one that the run came from.
-func (a *app) replayLocal(ctx context.Context, dir, id, path string, overwrite, asJSON bool) error {
-	began, store := a.clock.Now(), localrun.Store{Dir: blob.NewDir(dir)}
-	run, err := endedRun(ctx, store, id)
+func (a *app) replayLocal(ctx context.Context, id, path string, overwrite bool) error {
+	began := a.clock.Now()
+	run, err := a.endedRun(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -96,22 +85,22 @@ func (a *app) replayLocal(ctx context.Context, dir, id, path string, overwrite, 
 		return err
 	}
 	if !overwrite && run.Result.Dirty > 0 {
-		if other, err := store.ClearedBy(ctx, run); other != "" {
+		if other, err := a.runs().ClearedBy(ctx, run); other != "" {
 			return dirty.Superseded(id, other, "--overwrite")
 		} else if err != nil {
 			return err
 		}
 	}
-	if err := store.Claim(ctx, run); err != nil {
+	if err := a.runs().Claim(ctx, run); err != nil {
 		return err
 	}
-	result, err := a.work(ctx, store, run, local, &pipeline.Replay{ID: rand.Text(), Overwrite: overwrite})
-	saved := store.Save(context.WithoutCancel(ctx), run, func(stored *localrun.Run) { stored.Result = result })
+	result, err := a.work(ctx, run, local, &pipeline.Replay{ID: rand.Text(), Overwrite: overwrite})
+	saved := a.runs().Save(context.WithoutCancel(ctx), run, func(stored *localrun.Run) { stored.Result = result })
 	if err = cmp.Or(err, saved); err == nil && result.Dirty > 0 {
 		err = fmt.Errorf("%d of the %d records are still dirty: `ferry dirty %s` says why", result.Dirty, run.Result.Dirty, id)
 	}
 	if err == nil && run.Status == localrun.Failed {
 		a.tell("the run itself had failed: finish it with `ferry run --resume %s`", run.File)
 	}
-	return a.printReport(newRunReport(run, result), began, err, asJSON)
+	return a.printReport(newRunReport(run, result), began, err)
 }

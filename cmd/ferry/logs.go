@@ -9,8 +9,6 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newLogsCommand) }
-
 func newLogsCommand(a *app) *cobra.Command {
 	var follow bool
 	command := &cobra.Command{
@@ -19,7 +17,7 @@ func newLogsCommand(a *app) *cobra.Command {
 		Long:  "Print a run's log. A job's name stands for its latest run.",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.eachStream(ctx, c, args[0], false, func(id string) error {
+			return a.eachStream(ctx, c, args[0], func(id string) error {
 				empty := true
 				r, err := c.Logs(ctx, id, follow, func(text string) {
 					empty = false

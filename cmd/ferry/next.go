@@ -15,14 +15,10 @@ import (
 
 const maxFireTimes = 1_000_000
 
-func init() { register(groupLocal, newNextCommand) }
-
 func newNextCommand(a *app) *cobra.Command {
 	var (
-		flags  jobFlags
-		after  string
-		count  int
-		asJSON bool
+		after string
+		count int
 	)
 	command := &cobra.Command{
 		Use:     "next FILE",
@@ -30,7 +26,7 @@ func newNextCommand(a *app) *cobra.Command {
 		Example: `  ferry next devices.json --after 2027-03-13 -n 3`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			files, err := a.readJobFiles(&flags, args)
+			files, err := a.readJobFiles(args)
 			if err != nil {
 				return err
 			}
@@ -42,7 +38,7 @@ func newNextCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(times)
 			}
 			for _, t := range times {
@@ -53,11 +49,7 @@ func newNextCommand(a *app) *cobra.Command {
 	}
 	command.Flags().StringVar(&after, "after", "", "list the fire times after this `time` (default now)")
 	command.Flags().IntVarP(&count, "count", "n", 10, "how many to list")
-	zoneFlag(command, &flags.tz)
-	paramFlag(command, &flags.assignments)
-	flags.addForSource(command)
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, "tz", "param", "env", "stream", "json")
 }
 
 // scheduledJob returns a job that has the one schedule of a file. A stream with none of its own follows its parent's.

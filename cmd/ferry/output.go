@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/terminal"
 )
 
@@ -25,11 +26,7 @@ func (a *app) printJSON(v any) error {
 func (a *app) printTable(header []string, rows [][]string) error {
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{header}, rows...) {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = terminal.Line(cell)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		fmt.Fprintln(table, collect.Join(row, "\t", terminal.Line))
 	}
 	return table.Flush()
 }
@@ -42,4 +39,12 @@ func (a *app) say(format string, args ...any) {
 // tell writes one line of progress or warning to standard error, without credentials.
 func (a *app) tell(format string, args ...any) {
 	fmt.Fprintln(a.stderr, terminal.Text(a.redactor.String(fmt.Sprintf(format, args...))))
+}
+
+// printList writes items as JSON, or as a table with a row for each.
+func printList[T any](a *app, items []T, header []string, row func(T) []string) error {
+	if a.asJSON {
+		return a.printJSON(items)
+	}
+	return a.printTable(header, collect.Map(items, row))
 }

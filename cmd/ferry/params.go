@@ -12,10 +12,7 @@ import (
 	"ferry/shared/pipeline"
 )
 
-func init() { register(groupLocal, newParamsCommand) }
-
 func newParamsCommand(a *app) *cobra.Command {
-	var flags jobFlags
 	command := &cobra.Command{
 		Use:   "params TEXT",
 		Short: "Print a text with its parameters expanded",
@@ -24,12 +21,12 @@ func newParamsCommand(a *app) *cobra.Command {
   ferry params '$[add_months(yyyyMM,-${n})]' -p n=3 --backfill`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			options, err := flags.options()
+			options, err := a.flags.options()
 			if err != nil {
 				return err
 			}
 			run := pipeline.Run{ID: "run", Job: &job.Job{Name: "job", Zone: cmp.Or(options.Zone, time.Local)}, Params: options.Params}
-			if run.Cyctime, err = flags.cyctime(a.clock.Now(), run.Job.Zone); err != nil {
+			if run.Cyctime, err = a.flags.cyctime(a.clock.Now(), run.Job.Zone); err != nil {
 				return err
 			}
 			set, err := pipeline.Params(command.Context(), run, pipeline.Env{Secrets: asWritten})
@@ -43,8 +40,7 @@ func newParamsCommand(a *app) *cobra.Command {
 			return err
 		},
 	}
-	flags.addForText(command)
-	return command
+	return a.addFlags(command, "at", "tz", "backfill", "param")
 }
 
 func asWritten(_ context.Context, scheme, name string) (string, error) {

@@ -8,8 +8,6 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newPauseCommand) }
-
 func newPauseCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "pause PATTERN...",

@@ -10,23 +10,16 @@ import (
 	"ferry/shared/pipeline"
 )
 
-func init() { register(groupLocal, newPreviewCommand) }
-
 func newPreviewCommand(a *app) *cobra.Command {
-	var (
-		flags  jobFlags
-		dir    string
-		rows   int
-		asJSON bool
-	)
+	var rows int
 	command := &cobra.Command{
 		Use:   "preview FILE",
 		Short: "Show a job's first requests, its typed rows and how its paging will end, writing nothing",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.inspect(command.Context(), args[0], &flags, dir, asJSON, func(local *localJob, env pipeline.Env) error {
-				preview, err := pipeline.Preview(command.Context(), local.previewRun(flags.backfill), env, rows)
-				if asJSON {
+			return a.inspect(command.Context(), args[0], func(local *localJob, env pipeline.Env) error {
+				preview, err := pipeline.Preview(command.Context(), local.previewRun(a.flags.backfill), env, rows)
+				if a.asJSON {
 					return errors.Join(err, a.printJSON(struct {
 						Job string `json:"job"`
 						pipeline.PreviewResult
@@ -36,11 +29,8 @@ func newPreviewCommand(a *app) *cobra.Command {
 			})
 		},
 	}
-	flags.add(command)
-	stateDirFlag(command, &dir)
 	command.Flags().IntVarP(&rows, "rows", "n", 10, "the most rows to show")
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, append(localRunFlags, "json")...)
 }
 
 func (a *app) printPreview(preview pipeline.PreviewResult) error {

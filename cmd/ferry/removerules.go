@@ -13,8 +13,6 @@ import (
 	"ferry/shared/cloud/rulelist"
 )
 
-func init() { register(groupDeployment, newRemoveRulesCommand) }
-
 func newRemoveRulesCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "remove-rules",

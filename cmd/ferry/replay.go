@@ -11,13 +11,10 @@ import (
 	"ferry/shared/run"
 )
 
-func init() { register(groupDeployment, newReplayCommand) }
-
 func newReplayCommand(a *app) *cobra.Command {
 	var (
-		dir, path string
+		path      string
 		overwrite bool
-		flags     waitFlags
 	)
 	command := &cobra.Command{
 		Use:   "replay RUN",
@@ -28,7 +25,7 @@ its latest run. The id of a local run works too, with no AWS account.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if isLocalRun(args[0]) {
-				return a.replayLocal(command.Context(), dir, args[0], path, overwrite, flags.asJSON)
+				return a.replayLocal(command.Context(), args[0], path, overwrite)
 			}
 			if path != "" {
 				return fault.Invalidf("--job is for a local run: for a deployed one, `ferry apply %s` first", path)
@@ -38,15 +35,13 @@ its latest run. The id of a local run works too, with no AWS account.`,
 				if err != nil {
 					return err
 				}
-				return a.followRun(ctx, c, r, flags, a.replayError)
+				return a.followRun(ctx, c, r, a.replayError)
 			})(command, args)
 		},
 	}
 	command.Flags().BoolVar(&overwrite, "overwrite", false, "also overwrite rows that may be newer")
 	command.Flags().StringVar(&path, "job", "", "for a local run, the job `file` (default the one that it ran)")
-	stateDirFlag(command, &dir)
-	flags.add(command)
-	return command
+	return a.addFlags(command, "state-dir", "wait", "json")
 }
 
 func (a *app) replayError(r control.Run) error {

@@ -14,10 +14,7 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newResultCommand) }
-
 func newResultCommand(a *app) *cobra.Command {
-	var flags waitFlags
 	command := &cobra.Command{
 		Use:   "result RUN | BACKFILL",
 		Short: "Show a run's outcome, counts, parameters and notifications",
@@ -25,18 +22,17 @@ func newResultCommand(a *app) *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
 			if control.IsBackfill(args[0]) {
-				return a.backfillResult(ctx, c, args[0], flags)
+				return a.backfillResult(ctx, c, args[0])
 			}
-			return a.eachStream(ctx, c, args[0], flags.asJSON, func(id string) error { return a.runResult(ctx, c, id, flags) })
+			return a.eachStream(ctx, c, args[0], func(id string) error { return a.runResult(ctx, c, id) })
 		}),
 	}
-	flags.add(command)
-	return command
+	return a.addFlags(command, "wait", "json")
 }
 
-func (a *app) runResult(ctx context.Context, c *control.Control, id string, flags waitFlags) error {
+func (a *app) runResult(ctx context.Context, c *control.Control, id string) error {
 	var failure error
-	if flags.wait {
+	if a.wait {
 		r, err := a.waitForRun(ctx, c, id)
 		if err != nil {
 			return err
@@ -47,7 +43,7 @@ func (a *app) runResult(ctx context.Context, c *control.Control, id string, flag
 	if err != nil {
 		return err
 	}
-	if flags.asJSON {
+	if a.asJSON {
 		return errors.Join(failure, a.printJSON(r))
 	}
 	a.field("run", r.ID)
@@ -83,9 +79,9 @@ func (a *app) runResult(ctx context.Context, c *control.Control, id string, flag
 	return failure
 }
 
-func (a *app) backfillResult(ctx context.Context, c *control.Control, id string, flags waitFlags) error {
+func (a *app) backfillResult(ctx context.Context, c *control.Control, id string) error {
 	var failure error
-	if flags.wait {
+	if a.wait {
 		b, err := a.waitForBackfill(ctx, c, id)
 		if err != nil {
 			return err
@@ -96,7 +92,7 @@ func (a *app) backfillResult(ctx context.Context, c *control.Control, id string,
 	if err != nil {
 		return err
 	}
-	if flags.asJSON {
+	if a.asJSON {
 		return errors.Join(failure, a.printJSON(b))
 	}
 	a.field("backfill", b.ID)

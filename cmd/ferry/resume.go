@@ -9,13 +9,7 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newResumeCommand) }
-
 func newResumeCommand(a *app) *cobra.Command {
-	var (
-		flags waitFlags
-		yes   bool
-	)
 	command := &cobra.Command{
 		Use:   "resume PATTERN... | BACKFILL",
 		Short: "Resume paused jobs, or a backfill that failed or was cancelled",
@@ -24,23 +18,21 @@ A backfill's runs that did not succeed go on from their checkpoints. The flags a
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
 			if len(args) == 1 && control.IsBackfill(args[0]) {
-				return a.resumeBackfill(ctx, c, args[0], yes, flags)
+				return a.resumeBackfill(ctx, c, args[0])
 			}
-			if flags != (waitFlags{}) {
+			if a.wait || a.asJSON {
 				return fault.Invalidf("--wait and --json are for resuming one backfill")
 			}
 			return a.setPaused(ctx, c, args, false)
 		}),
 	}
-	flags.add(command)
-	yesFlag(command, &yes)
-	return command
+	return a.addFlags(command, "wait", "json", "yes")
 }
 
-func (a *app) resumeBackfill(ctx context.Context, c *control.Control, id string, yes bool, flags waitFlags) error {
-	b, err := c.ResumeBackfill(ctx, id, yes)
+func (a *app) resumeBackfill(ctx context.Context, c *control.Control, id string) error {
+	b, err := c.ResumeBackfill(ctx, id, a.yes)
 	if err != nil {
 		return err
 	}
-	return a.followBackfill(ctx, c, b, flags)
+	return a.followBackfill(ctx, c, b)
 }

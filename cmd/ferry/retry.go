@@ -9,13 +9,8 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newRetryCommand) }
-
 func newRetryCommand(a *app) *cobra.Command {
-	var (
-		options control.RetryOptions
-		flags   waitFlags
-	)
+	var afresh bool
 	command := &cobra.Command{
 		Use:   "retry RUN",
 		Short: "Run an ended run again, from its checkpoint or afresh",
@@ -24,21 +19,18 @@ and parameters that it was created with. A job's name stands for its latest run.
 		Args: cobra.ExactArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
 			if control.IsBackfill(args[0]) {
-				if options.Afresh || options.Force {
+				if afresh || a.force {
 					return fault.Invalidf("--afresh and --force are for one run: start a new backfill with --only failed instead")
 				}
-				return a.resumeBackfill(ctx, c, args[0], options.Yes, flags)
+				return a.resumeBackfill(ctx, c, args[0])
 			}
-			r, err := c.Retry(ctx, args[0], options)
+			r, err := c.Retry(ctx, args[0], control.RetryOptions{Afresh: afresh, Force: a.force, Yes: a.yes})
 			if err != nil {
 				return err
 			}
-			return a.followRun(ctx, c, r, flags, runError)
+			return a.followRun(ctx, c, r, runError)
 		}),
 	}
-	command.Flags().BoolVar(&options.Afresh, "afresh", false, "start from the first page; rows that the run has written stay")
-	forceFlag(command, &options.Force)
-	yesFlag(command, &options.Yes)
-	flags.add(command)
-	return command
+	command.Flags().BoolVar(&afresh, "afresh", false, "start from the first page; rows that the run has written stay")
+	return a.addFlags(command, "force", "yes", "wait", "json")
 }

@@ -11,13 +11,10 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newRollbackCommand) }
-
 func newRollbackCommand(a *app) *cobra.Command {
 	var (
-		to             int
-		dryRun, asJSON bool
-		command        *cobra.Command
+		to      int
+		command *cobra.Command
 	)
 	command = &cobra.Command{
 		Use:   "rollback JOB",
@@ -31,22 +28,20 @@ Runs that exist keep their definition, and the job's file is not changed.`,
 			if command.Flags().Changed("to") && to < 1 {
 				return fault.Invalidf("--to is %d, but versions count from 1: `ferry history %s` lists them", to, args[0])
 			}
-			changes, earlier, err := rollBack(ctx, c, args[0], to, dryRun)
+			changes, earlier, err := rollBack(ctx, c, args[0], to, a.dryRun)
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(changes)
 			}
-			a.printChanges(changes, dryRun)
+			a.printChanges(changes)
 			a.tell("note: this is the text of %s; change the file too, or the next apply undoes it", earlier)
 			return nil
 		}),
 	}
 	command.Flags().IntVar(&to, "to", 0, "the `version`, as ferry history numbers them (default the one before the current)")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, "dry-run", "json")
 }
 
 // rollBack also says what it went back to.

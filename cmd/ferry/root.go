@@ -27,30 +27,23 @@ type app struct {
 	region, profile string // Empty leaves it to the AWS configuration.
 	signedIn        *session
 
+	commonFlags
+
 	started bool // The command line was understood, so an error is not about its usage.
 }
 
-// The headings under which help lists the commands.
-const (
-	groupLocal      = "local"
-	groupDeployment = "deployment"
-	groupOther      = ""
-)
-
-type registration struct {
-	group string
-	build func(*app) *cobra.Command
-}
-
-var commands []registration
-
-// register adds a command. Each command's file calls it from init.
-func register(group string, build func(*app) *cobra.Command) {
-	commands = append(commands, registration{group, build})
+// addGroup adds commands that help lists under a heading.
+func addGroup(root *cobra.Command, heading string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: heading, Title: heading})
+	for _, command := range commands {
+		command.GroupID = heading
+	}
+	root.AddCommand(commands...)
 }
 
 func newRootCommand(a *app) *cobra.Command {
 	a.signedIn = &session{}
+	a.defineFlags()
 	root := &cobra.Command{
 		Use:           "ferry",
 		Short:         "Ferry loads REST and SOAP APIs into MySQL, here or on a schedule in AWS Lambda",
@@ -69,14 +62,17 @@ func newRootCommand(a *app) *cobra.Command {
 	root.PersistentFlags().StringVar(&a.owner, "owner", cmp.Or(os.Getenv("FERRY_OWNER"), "default"), "the `owner` whose jobs and secrets to use (FERRY_OWNER)")
 	root.PersistentFlags().StringVar(&a.region, "region", "", "the AWS `region` (AWS_REGION)")
 	root.PersistentFlags().StringVar(&a.profile, "profile", "", "the AWS `profile` (AWS_PROFILE)")
-	root.AddGroup(
-		&cobra.Group{ID: groupLocal, Title: "On this machine, with no AWS account:"},
-		&cobra.Group{ID: groupDeployment, Title: "On a deployment:"},
+	addGroup(root, "On this machine, with no AWS account:",
+		newCheckCommand(a), newDiffCommand(a), newInitCommand(a), newNextCommand(a), newParamsCommand(a), newPreviewCommand(a),
+		newRunCommand(a), newSchemaCommand(a), newTestCommand(a),
 	)
-	for _, c := range commands {
-		command := c.build(a)
-		command.GroupID = c.group
-		root.AddCommand(command)
-	}
+	addGroup(root, "On a deployment:",
+		newAddCommand(a), newApplyCommand(a), newBackfillCommand(a), newBackfillsCommand(a), newCancelCommand(a), newCursorCommand(a),
+		newDeleteCommand(a), newDirtyCommand(a), newDoctorCommand(a), newHistoryCommand(a), newJobsCommand(a), newLogsCommand(a),
+		newPauseCommand(a), newRemoveRulesCommand(a), newReplayCommand(a), newResultCommand(a), newResumeCommand(a), newRetryCommand(a),
+		newRollbackCommand(a), newRunsCommand(a), newSecretCommand(a), newSecretsCommand(a), newShowCommand(a), newTriggerCommand(a),
+		newUICommand(a),
+	)
+	root.AddCommand(newVersionCommand(a))
 	return root
 }

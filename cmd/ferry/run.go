@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ferry/shared/base/blob"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/terminal"
 	"ferry/shared/data/tally"
@@ -17,14 +17,10 @@ import (
 	"ferry/shared/run/localrun"
 )
 
-func init() { register(groupLocal, newRunCommand) }
-
 // localRunner is the call of ferry run.
 type localRunner struct {
 	*app
-	flags          jobFlags
-	dir            string
-	resume, asJSON bool
+	resume bool
 }
 
 func newRunCommand(a *app) *cobra.Command {
@@ -39,12 +35,9 @@ func newRunCommand(a *app) *cobra.Command {
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error { return r.runFile(command.Context(), args[0]) },
 	}
-	r.flags.add(command)
-	stateDirFlag(command, &r.dir)
-	yesFlag(command, &r.flags.yes)
 	command.Flags().BoolVar(&r.resume, "resume", false, "take over the job's last run if it is unfinished, with the definition and times that it began with")
 	command.Flags().BoolVar(&r.asJSON, "json", false, "end standard output with the result as one line of JSON")
-	return command
+	return a.addFlags(command, append(localRunFlags, "yes")...)
 }
 
 // runReport is what ferry run and a local replay end with.
@@ -68,25 +61,23 @@ func newRunReport(run *localrun.Run, result tally.Result) runReport {
 	return runReport{Job: run.Job, Run: run.ID(), Counts: result.Counts, Cursor: result.Cursor, Notes: result.Notes, Output: result.Output}
 }
 
-func (r *localRunner) store() localrun.Store { return localrun.Store{Dir: blob.NewDir(r.dir)} }
-
 func (r *localRunner) runFile(ctx context.Context, path string) error {
 	began := r.clock.Now()
 	// An unfinished run has the parameters without which its file may not be valid.
 	if name := jobfile.Name(path, jobfile.Options{Environment: r.flags.environment}); r.resume && name != "" {
 		if report, err := r.resumeJob(ctx, name, path); report.Run != "" || err != nil {
-			return r.printReport(report, began, err, r.asJSON)
+			return r.printReport(report, began, err)
 		}
 	}
-	from, err := r.readLocalFile(path, &r.flags)
+	from, err := r.readLocalFile(path)
 	switch {
 	case err != nil:
-		return r.printReport(runReport{}, began, err, r.asJSON)
+		return r.printReport(runReport{}, began, err)
 	case len(from.selected) > 1:
 		return r.runStreams(ctx, from)
 	}
-	report, err := r.runJob(ctx, from, from.selected[0], r.newParentLists(from, r.store().Dir))
-	return r.printReport(report, began, err, r.asJSON)
+	report, err := r.runJob(ctx, from, from.selected[0], r.newParentLists(from, r.state()))
+	return r.printReport(report, began, err)
 }
 
 // runJob first has lists fetch the job's parents, unless their streams have just run.
@@ -97,47 +88,44 @@ func (r *localRunner) runJob(ctx context.Context, from *localFile, file *jobfile
 		}
 	}
 	asked := pipeline.Run{Job: file.Job, Cyctime: from.now, Params: from.params}
-	if err := pipeline.CheckOverrides(ctx, asked, file.Defaults, r.localEnv(string(r.store().Dir), nil)); err != nil {
+	if err := pipeline.CheckOverrides(ctx, asked, file.Defaults, r.localEnv(r.state(), nil)); err != nil {
 		return runReport{Job: file.Job.Name}, err
 	}
 	if err := lists.fetch(ctx, file.Parent); err != nil {
 		return runReport{Job: file.Job.Name}, err
 	}
-	run, local, err := r.startRun(ctx, r.store(), from, file)
+	run, local, err := r.startRun(ctx, from, file)
 	if err != nil {
 		return runReport{}, err
 	}
-	return r.runLocal(ctx, r.store(), run, local)
+	return r.runLocal(ctx, run, local)
 }
 
 // resumeJob returns an empty report if the job has no unfinished run.
 func (r *localRunner) resumeJob(ctx context.Context, name, path string) (runReport, error) {
-	run, local, err := r.resumeRun(ctx, r.store(), name, path, &r.flags)
+	run, local, err := r.resumeRun(ctx, name, path)
 	if run == nil || err != nil {
 		return runReport{}, err
 	}
-	return r.runLocal(ctx, r.store(), run, local)
+	return r.runLocal(ctx, run, local)
 }
 
 // runLocal executes a claimed run and stores how it ended.
-func (a *app) runLocal(ctx context.Context, store localrun.Store, run *localrun.Run, local *localJob) (runReport, error) {
-	result, err := a.work(ctx, store, run, local, nil)
-	saved := store.Save(context.WithoutCancel(ctx), run, func(stored *localrun.Run) {
+func (a *app) runLocal(ctx context.Context, run *localrun.Run, local *localJob) (runReport, error) {
+	result, err := a.work(ctx, run, local, nil)
+	saved := a.runs().Save(context.WithoutCancel(ctx), run, func(stored *localrun.Run) {
 		stored.Status, stored.Result, stored.Error = localrun.Succeeded, result, ""
 		if err != nil {
 			stored.Status, stored.Error = localrun.Failed, err.Error()
 		}
 	})
-	if err == nil {
-		err = saved
-	}
-	return newRunReport(run, result), err
+	return newRunReport(run, result), cmp.Or(err, saved)
 }
 
 // work executes a claimed run to its end, sitting out long waits. An interrupt commits what has been read.
-func (a *app) work(ctx context.Context, store localrun.Store, run *localrun.Run, local *localJob, replay *pipeline.Replay) (tally.Result, error) {
+func (a *app) work(ctx context.Context, run *localrun.Run, local *localJob, replay *pipeline.Replay) (tally.Result, error) {
 	paceCollector()
-	env := a.localEnv(string(store.Dir), local.credentials)
+	env := a.localEnv(a.state(), local.credentials)
 	env.Stop = ctx.Done()
 	if terminal.Is(a.stderr) && local.job.Sync != nil && local.job.Sync.Writer.MySQL != nil {
 		env.Progress = func(result tally.Result) { fmt.Fprintf(a.stderr, "\x1b[K%s\r", result.Counts) }
@@ -147,14 +135,14 @@ func (a *app) work(ctx context.Context, store localrun.Store, run *localrun.Run,
 	for {
 		var err error
 		result, err = pipeline.Execute(context.WithoutCancel(ctx), pipeline.Run{
-			Job: local.job, ID: run.ID(), Claim: store.SinkClaim(run),
+			Job: local.job, ID: run.ID(), Claim: a.runs().SinkClaim(run),
 			Cyctime: run.Cyctime, Backfill: run.Backfill, Known: result, Replay: replay, AcceptShrink: run.AcceptShrink,
 		}, env)
 		if wait, ok := errors.AsType[*fault.Wait](err); ok {
 			a.tell("%s", wait)
 			if a.clock.Sleep(ctx, wait.Until.Sub(a.clock.Now())) != nil {
 				err = pipeline.ErrStopped
-			} else if err = store.Reclaim(ctx, run); err == nil {
+			} else if err = a.runs().Reclaim(ctx, run); err == nil {
 				continue
 			}
 		}
@@ -166,19 +154,14 @@ func (a *app) work(ctx context.Context, store localrun.Store, run *localrun.Run,
 }
 
 // printReport prints the outcome of a run and returns the error for the exit status.
-func (a *app) printReport(report runReport, began time.Time, failure error, asJSON bool) error {
+func (a *app) printReport(report runReport, began time.Time, failure error) error {
 	elapsed := a.clock.Now().Sub(began).Round(time.Millisecond)
 	report.Status, report.Seconds = localrun.Succeeded, elapsed.Seconds()
 	if failure != nil {
 		report.Status, report.Error = localrun.Failed, a.redactor.String(failure.Error())
 	}
-	for _, note := range report.Notes {
-		a.tell("note: %s", note)
-	}
-	if report.Dirty > 0 && failure == nil {
-		a.tell("note: see the dirty records with `ferry dirty %s`", report.Run)
-	}
-	if asJSON {
+	a.printNotes(report.Run, report.Notes, report.Dirty > 0 && failure == nil)
+	if a.asJSON {
 		return errors.Join(failure, a.printJSON(report))
 	}
 	if report.Output != "" {

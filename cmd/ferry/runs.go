@@ -20,13 +20,10 @@ import (
 	"ferry/shared/run/store"
 )
 
-func init() { register(groupDeployment, newRunsCommand) }
-
 type runsFlags struct {
 	job, since, until, tz string
 	states                []string
 	limit                 int
-	asJSON                bool
 }
 
 func newRunsCommand(a *app) *cobra.Command {
@@ -51,8 +48,7 @@ func newRunsCommand(a *app) *cobra.Command {
 	flags.StringVar(&f.until, "until", "", "only runs fired at or before a `time`; a date includes its whole day")
 	flags.StringVar(&f.tz, "tz", "", "the `zone` of those two (default the job's, else this machine's)")
 	flags.IntVarP(&f.limit, "limit", "n", 50, "the most runs to list; 0 for all")
-	jsonFlag(command, &f.asJSON)
-	return command
+	return a.addFlags(command, "json")
 }
 
 func (a *app) listRuns(ctx context.Context, c *control.Control, f runsFlags) error {
@@ -68,17 +64,12 @@ func (a *app) listRuns(ctx context.Context, c *control.Control, f runsFlags) err
 		runs = runs[:f.limit]
 		defer a.tell("These are the latest %d runs. --limit 0 lists them all.", f.limit)
 	}
-	if f.asJSON {
-		return a.printJSON(runs)
-	}
-	rows := make([][]string, len(runs))
-	for i, r := range runs {
-		rows[i] = []string{
+	return printList(a, runs, []string{"RUN", "STATE", "TRIGGER", "CYCTIME", "TOOK", "READ", "WRITTEN", "DIRTY", "REMARK"}, func(r control.Run) []string {
+		return []string{
 			r.ID, r.Status(), string(r.Trigger), timeCell(r.Cyctime), r.Took(),
 			fmt.Sprint(r.Read), fmt.Sprint(r.Written), fmt.Sprint(r.Dirty), r.RemarkIn(remarkLength),
 		}
-	}
-	return a.printTable([]string{"RUN", "STATE", "TRIGGER", "CYCTIME", "TOOK", "READ", "WRITTEN", "DIRTY", "REMARK"}, rows)
+	})
 }
 
 func (f runsFlags) filter(ctx context.Context, c *control.Control, now time.Time) (control.RunFilter, error) {

@@ -6,8 +6,6 @@ import (
 	"ferry/shared/jobfile"
 )
 
-func init() { register(groupLocal, newSchemaCommand) }
-
 func newSchemaCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "schema",

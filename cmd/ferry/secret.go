@@ -17,8 +17,6 @@ import (
 // maxSecret is the most that an SSM parameter holds.
 const maxSecret = 8 << 10
 
-func init() { register(groupDeployment, newSecretCommand) }
-
 func newSecretCommand(a *app) *cobra.Command {
 	var remove bool
 	command := &cobra.Command{

@@ -10,10 +10,7 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newSecretsCommand) }
-
 func newSecretsCommand(a *app) *cobra.Command {
-	var asJSON bool
 	command := &cobra.Command{
 		Use:   "secrets",
 		Short: "List the owner's secrets and the jobs that use them, without their values",
@@ -23,16 +20,10 @@ func newSecretsCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return a.printJSON(secrets)
-			}
-			rows := make([][]string, len(secrets))
-			for i, s := range secrets {
-				rows[i] = []string{s.Name, timeCell(s.Written), terminal.Cut(strings.Join(s.Jobs, ", "), remarkLength)}
-			}
-			return a.printTable([]string{"SECRET", "WRITTEN", "JOBS"}, rows)
+			return printList(a, secrets, []string{"SECRET", "WRITTEN", "JOBS"}, func(s control.Secret) []string {
+				return []string{s.Name, timeCell(s.Written), terminal.Cut(strings.Join(s.Jobs, ", "), remarkLength)}
+			})
 		}),
 	}
-	jsonFlag(command, &asJSON)
-	return command
+	return a.addFlags(command, "json")
 }

@@ -23,10 +23,10 @@ func explainSource(ctx context.Context, c *control.Control, args []string, err e
 }
 
 // eachStream calls do for the job with this name or, under a heading, for each job of the source.
-func (a *app) eachStream(ctx context.Context, c *control.Control, name string, asJSON bool, do func(job string) error) error {
+func (a *app) eachStream(ctx context.Context, c *control.Control, name string, do func(job string) error) error {
 	jobs, err := c.Expand(ctx, name)
 	for _, job := range jobs {
-		if job != name && !asJSON {
+		if job != name && !a.asJSON {
 			a.say("== %s", job)
 		}
 		err = errors.Join(err, do(job))
@@ -35,7 +35,7 @@ func (a *app) eachStream(ctx context.Context, c *control.Control, name string, a
 }
 
 // triggerSource starts the first streams of a source. With --wait it also follows the runs that those start.
-func (a *app) triggerSource(ctx context.Context, c *control.Control, streams []string, req control.TriggerRequest, flags waitFlags) error {
+func (a *app) triggerSource(ctx context.Context, c *control.Control, streams []string, req control.TriggerRequest) error {
 	var queue []control.Run
 	var failures error
 	for _, req.Job = range streams {
@@ -46,11 +46,11 @@ func (a *app) triggerSource(ctx context.Context, c *control.Control, streams []s
 	}
 	for ; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
 		var ended control.Run
-		failures = errors.Join(failures, a.followRun(ctx, c, queue[0], flags, func(r control.Run) error {
+		failures = errors.Join(failures, a.followRun(ctx, c, queue[0], func(r control.Run) error {
 			ended = r
 			return runError(r)
 		}))
-		if flags.wait {
+		if a.wait {
 			followers, err := c.WaitForFollowers(ctx, ended)
 			queue, failures = append(queue, followers...), errors.Join(failures, err)
 		}

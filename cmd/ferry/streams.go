@@ -20,7 +20,7 @@ const skipped localrun.Status = "skipped"
 // runStreams runs every stream of a source. One that fails holds back only those that follow it.
 func (r *localRunner) runStreams(ctx context.Context, from *localFile) error {
 	total := runReport{Source: from.Name, Streams: map[string]localrun.Status{}}
-	lists := r.newParentLists(from, r.store().Dir)
+	lists := r.newParentLists(from, r.state())
 	var failures []error
 	var unloaded []string // Their jobs.
 	for _, file := range from.selected {
@@ -33,7 +33,7 @@ func (r *localRunner) runStreams(ctx context.Context, from *localFile) error {
 		report, err := r.runJob(ctx, from, file, lists)
 		report.Job, lists.fetched[file] = file.Job.Name, nil
 		total.Counts, total.Streams[file.Stream] = total.Plus(report.Counts), localrun.Succeeded
-		if err = r.printReport(report, began, err, r.asJSON); err != nil {
+		if err = r.printReport(report, began, err); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", file.Job.Name, err))
 			total.Streams[file.Stream], unloaded = localrun.Failed, append(unloaded, file.Job.Name)
 		}
@@ -46,7 +46,7 @@ func (r *localRunner) runStreams(ctx context.Context, from *localFile) error {
 			from.Name, len(from.selected)-len(unloaded), len(from.selected), r.clock.Now().Sub(from.now).Round(time.Millisecond), total.Counts)
 		return errors.Join(failures...)
 	}
-	return r.printReport(total, from.now, errors.Join(failures...), true)
+	return r.printReport(total, from.now, errors.Join(failures...))
 }
 
 func reasonToSkip(ctx context.Context, file *jobfile.File, unloaded []string) string {
@@ -85,19 +85,15 @@ func (l *parentLists) fetch(ctx context.Context, file *jobfile.File) error {
 	}
 	local, err := l.localJob(l.from, file)
 	if err == nil {
-		err = l.sitOutWaits(ctx, func() error { return pipeline.List(ctx, local.previewRun(true), l.env(local)) })
+		err = l.sitOutWaits(ctx, func() error {
+			return pipeline.List(ctx, local.previewRun(true), l.localEnv(l.files, local.credentials))
+		})
 	}
 	if err != nil {
 		err = fmt.Errorf("list the records of %s: %w", file.Stream, err)
 	}
 	l.fetched[file] = err
 	return err
-}
-
-func (l *parentLists) env(local *localJob) pipeline.Env {
-	env := l.localEnv("", local.credentials)
-	env.Files = l.files
-	return env
 }
 
 // sitOutWaits calls do again after each long pause that the API asks for.
@@ -116,13 +112,13 @@ func (a *app) sitOutWaits(ctx context.Context, do func() error) error {
 }
 
 // inspect is eachJob for a command that prints what it finds. With several jobs, it says which one that is about.
-func (a *app) inspect(ctx context.Context, path string, flags *jobFlags, dir string, asJSON bool, do func(*localJob, pipeline.Env) error) error {
-	from, err := a.readLocalFile(path, flags)
+func (a *app) inspect(ctx context.Context, path string, do func(*localJob, pipeline.Env) error) error {
+	from, err := a.readLocalFile(path)
 	if err != nil {
 		return err
 	}
-	return a.eachJob(ctx, from, dir, func(local *localJob, env pipeline.Env) error {
-		if len(from.selected) > 1 && !asJSON {
+	return a.eachJob(ctx, from, func(local *localJob, env pipeline.Env) error {
+		if len(from.selected) > 1 && !a.asJSON {
 			a.say("== %s", local.job.Name)
 		}
 		return do(local, env)
@@ -131,12 +127,12 @@ func (a *app) inspect(ctx context.Context, path string, flags *jobFlags, dir str
 
 // eachJob calls do for each selected job of a file, with the lists of its parents fetched, and joins the errors.
 // It is for commands that change nothing, so those lists are not kept.
-func (a *app) eachJob(ctx context.Context, from *localFile, dir string, do func(*localJob, pipeline.Env) error) error {
+func (a *app) eachJob(ctx context.Context, from *localFile, do func(*localJob, pipeline.Env) error) error {
 	if !slices.ContainsFunc(from.selected, func(file *jobfile.File) bool { return file.Parent != nil }) {
-		return a.eachJobIn(ctx, from, blob.NewDir(dir), do)
+		return a.eachJobIn(ctx, from, a.state(), do)
 	}
 	return withScratch(func(scratch blob.Store) error {
-		return a.eachJobIn(ctx, from, scratchState{blob.NewDir(dir), scratch, []string{"private/", "state/cursors/"}}, do)
+		return a.eachJobIn(ctx, from, scratchState{a.state(), scratch, []string{"private/", "state/cursors/"}}, do)
 	})
 }
 
@@ -149,7 +145,7 @@ func (a *app) eachJobIn(ctx context.Context, from *localFile, files blob.Store, 
 			err = lists.fetch(ctx, file.Parent)
 		}
 		if err == nil {
-			err = do(local, lists.env(local))
+			err = do(local, a.localEnv(files, local.credentials))
 		}
 		if err != nil && len(from.selected) > 1 {
 			err = fmt.Errorf("%s: %w", file.Job.Name, err)

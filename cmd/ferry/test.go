@@ -1,26 +1,24 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"ferry/shared/base/blob"
-	"ferry/shared/base/fault"
+	"ferry/shared/base/collect"
 	"ferry/shared/base/secret"
 	"ferry/shared/job"
 	"ferry/shared/jobfile"
 	"ferry/shared/operate/recording"
 	"ferry/shared/pipeline"
 )
-
-func init() { register(groupLocal, newTestCommand) }
 
 // testReport is what ferry test found out about one job.
 type testReport struct {
@@ -35,9 +33,7 @@ type testReport struct {
 // tester is the call of ferry test.
 type tester struct {
 	*app
-	flags          jobFlags
-	dir            string
-	record, asJSON bool
+	record bool
 
 	docs []*jobfile.Document
 }
@@ -58,12 +54,8 @@ without credentials. Neither writes to a table.`,
 	flags := command.Flags()
 	flags.BoolVar(&t.record, "record", false, "call the API, and keep its replies and the rows as what is right")
 	flags.StringVar(&t.flags.at, "at", "", "the `time` to record for (default now)")
-	zoneFlag(command, &t.flags.tz)
-	paramFlag(command, &t.flags.assignments)
-	t.flags.addForSource(command)
+	a.addFlags(command, "tz", "param", "env", "stream", "state-dir", "json")
 	command.MarkFlagsMutuallyExclusive("record", "stream")
-	stateDirFlag(command, &t.dir)
-	jsonFlag(command, &t.asJSON)
 	return command
 }
 
@@ -84,33 +76,22 @@ func (t *tester) testAll(ctx context.Context, args []string) error {
 			return ctx.Err()
 		}
 		if err != nil {
-			found = []testReport{{File: path, Status: statusFailed, Differences: []string{err.Error()}}}
-			if fault.IsInvalid(err) {
-				found[0].Status = statusInvalid
-			}
+			found = []testReport{{File: path, Status: statusOf(err), Differences: []string{err.Error()}}}
 		}
 		for _, report := range found {
-			for i, line := range report.Differences {
-				report.Differences[i] = t.redactor.String(line)
-			}
+			report.Differences = collect.Map(report.Differences, t.redactor.String)
 			if counts[report.Status]++; !t.asJSON {
 				t.print(report)
 			}
+			reports = append(reports, report)
 		}
-		reports = append(reports, found...)
 	}
 	if t.asJSON {
 		err = t.printJSON(reports)
 	} else if counts[statusFailed] > 0 && !t.record {
 		t.tell("If a change is meant, record again with `ferry test --record`.")
 	}
-	switch {
-	case counts[statusInvalid] > 0:
-		return fault.Invalid(errReported)
-	case counts[statusFailed] > 0:
-		return errReported
-	}
-	return errors.Join(err, t.flags.checkEnvironment(t.docs...))
+	return cmp.Or(worstOf(counts), errors.Join(err, t.flags.checkEnvironment(t.docs...)))
 }
 
 func (t *tester) print(r testReport) {
@@ -132,7 +113,8 @@ func (t *tester) testFile(ctx context.Context, path string) ([]testReport, error
 	place := recording.Path(path, options.Environment)
 	recorded, missing := recording.Open(place)
 	if missing == nil && !t.record { // It has the zone and the parameters without which the file may not be valid.
-		options = asRecorded(options, recorded.Header)
+		options.Params = collect.Merge(recorded.Params, options.Params)
+		options.DefaultZone, _ = jobfile.ParseZone(recorded.Zone) // A zone with no name leaves this machine's.
 	}
 	doc, selected, err := t.load(path, options, t.flags.stream)
 	if err != nil {
@@ -168,15 +150,6 @@ func (t *tester) testFile(ctx context.Context, path string) ([]testReport, error
 	return reports, err
 }
 
-func asRecorded(options jobfile.Options, header recording.Header) jobfile.Options {
-	params := map[string]string{}
-	maps.Copy(params, header.Params)
-	maps.Copy(params, options.Params)
-	options.Params = params
-	options.DefaultZone, _ = jobfile.ParseZone(header.Zone) // A zone with no name leaves this machine's.
-	return options
-}
-
 func newTestReport(path string, outcome recording.Outcome, differences []string) testReport {
 	report := testReport{File: path, Job: outcome.Name, Status: statusOK, Requests: len(outcome.Exchanges), Rows: len(outcome.Rows), Differences: differences}
 	if differences != nil {
@@ -200,8 +173,7 @@ func (t *tester) recordFile(ctx context.Context, path, place string, jobs []*job
 	err = withScratch(func(scratch blob.Store) (err error) {
 		own := *t.app
 		own.redactor = t.fileRedactor()
-		env := own.localEnv(t.dir, nil)
-		env.Files = scratchState{env.Files, scratch, []string{"private/"}}
+		env := own.localEnv(scratchState{t.state(), scratch, []string{"private/"}}, nil)
 		recorded, err = recording.Record(ctx, jobs, header, env)
 		return err
 	})

@@ -10,14 +10,8 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newTriggerCommand) }
-
 func newTriggerCommand(a *app) *cobra.Command {
-	var (
-		req         control.TriggerRequest
-		assignments []string
-		flags       waitFlags
-	)
+	var req control.TriggerRequest
 	command := &cobra.Command{
 		Use:   "trigger JOB | SOURCE",
 		Short: "Start a run now, and print its id",
@@ -25,26 +19,22 @@ func newTriggerCommand(a *app) *cobra.Command {
   ferry trigger devices --at "2027-01-01 02:00:00" -p site=north`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) (err error) {
-			req.Job = args[0]
-			if req.Params, err = param.ParseAssignments(assignments); err != nil {
+			req.Job, req.Force, req.Yes = args[0], a.force, a.yes
+			if req.Params, err = param.ParseAssignments(a.flags.assignments); err != nil {
 				return fault.Invalid(err)
 			}
 			if streams, err := c.FirstStreams(ctx, req.Job); err != nil {
 				return err
 			} else if streams != nil {
-				return a.triggerSource(ctx, c, streams, req, flags)
+				return a.triggerSource(ctx, c, streams, req)
 			}
 			r, err := c.Trigger(ctx, req)
 			if err != nil {
 				return err
 			}
-			return a.followRun(ctx, c, r, flags, runError)
+			return a.followRun(ctx, c, r, runError)
 		}),
 	}
 	command.Flags().StringVar(&req.At, "at", "", "the `time` to run for, in the job's zone (default now)")
-	paramFlag(command, &assignments)
-	forceFlag(command, &req.Force)
-	yesFlag(command, &req.Yes)
-	flags.add(command)
-	return command
+	return a.addFlags(command, "param", "force", "yes", "wait", "json")
 }

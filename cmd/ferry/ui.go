@@ -11,8 +11,6 @@ import (
 	"ferry/shared/operate/control"
 )
 
-func init() { register(groupDeployment, newUICommand) }
-
 func newUICommand(a *app) *cobra.Command {
 	var port uint16
 	command := &cobra.Command{

@@ -8,8 +8,6 @@ import (
 	"ferry/shared/cloud/task"
 )
 
-func init() { register(groupOther, newVersionCommand) }
-
 func newVersionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",

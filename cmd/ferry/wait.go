@@ -6,46 +6,40 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spf13/cobra"
-
 	"ferry/shared/operate/control"
 	"ferry/shared/run"
 )
 
-// waitFlags say what a command does once it has started some work.
-type waitFlags struct{ wait, asJSON bool }
-
-func (f *waitFlags) add(command *cobra.Command) {
-	command.Flags().BoolVar(&f.wait, "wait", false, "show progress until it ends, and exit with 1 unless it succeeds")
-	jsonFlag(command, &f.asJSON)
-}
-
 // followRun prints the id of a run that was just queued and, if asked, waits for it. The outcome is the exit status.
-func (a *app) followRun(ctx context.Context, c *control.Control, r control.Run, f waitFlags, outcome func(control.Run) error) error {
-	if !f.asJSON {
+func (a *app) followRun(ctx context.Context, c *control.Control, r control.Run, outcome func(control.Run) error) error {
+	if !a.asJSON {
 		a.say("%s", r.ID)
 	}
 	var failure error
-	if f.wait {
+	if a.wait {
 		var err error
 		if r, err = a.waitForRun(ctx, c, r.ID); err != nil {
 			return err
 		}
 		failure = outcome(r)
-		for _, note := range r.Notes {
-			a.tell("note: %s", note)
-		}
-		if r.Dirty > 0 && failure == nil {
-			a.tell("note: see the dirty records with `ferry dirty %s`", r.ID)
-		}
-		if r.Output != "" && !f.asJSON {
+		a.printNotes(r.ID, r.Notes, r.Dirty > 0 && failure == nil)
+		if r.Output != "" && !a.asJSON {
 			a.say("%s", r.Output)
 		}
 	}
-	if f.asJSON {
+	if a.asJSON {
 		return errors.Join(failure, a.printJSON(r))
 	}
 	return failure
+}
+
+func (a *app) printNotes(id string, notes []string, pointToDirty bool) {
+	for _, note := range notes {
+		a.tell("note: %s", note)
+	}
+	if pointToDirty {
+		a.tell("note: see the dirty records with `ferry dirty %s`", id)
+	}
 }
 
 func (a *app) waitForRun(ctx context.Context, c *control.Control, id string) (control.Run, error) {
@@ -71,12 +65,12 @@ func runError(r control.Run) error {
 }
 
 // followBackfill is followRun for a backfill.
-func (a *app) followBackfill(ctx context.Context, c *control.Control, b control.Backfill, f waitFlags) error {
-	if !f.asJSON {
+func (a *app) followBackfill(ctx context.Context, c *control.Control, b control.Backfill) error {
+	if !a.asJSON {
 		a.say("%s", b.ID)
 	}
 	var failure error
-	if f.wait {
+	if a.wait {
 		var err error
 		if b, err = a.waitForBackfill(ctx, c, b.ID); err != nil {
 			return err
@@ -85,7 +79,7 @@ func (a *app) followBackfill(ctx context.Context, c *control.Control, b control.
 	} else {
 		a.tell("Runs: %d. Follow them with `ferry result --wait %s`", b.Runs, b.ID)
 	}
-	if f.asJSON {
+	if a.asJSON {
 		return errors.Join(failure, a.printJSON(b))
 	}
 	return failure

@@ -57,14 +57,16 @@ func (w *batchWriter) findChanges(ctx context.Context) ([]int, error) {
 			}
 		}
 	}
-	w.session.rows = rows
+	if w.session.rows = rows; w.snapshot != nil {
+		w.snapshot.forget(b, rows)
+	}
 	return rows, nil
 }
 
 // compare leaves w.compared nil if the server refuses the query, as it does without the SELECT grant,
 // or for a key that the column's character set cannot hold.
 func (w *batchWriter) compare(ctx context.Context) (err error) {
-	w.compared, err = w.session.compare(ctx, w.layout, w.batch)
+	w.compared, err = w.compareBatch(ctx, w.session, w.batch)
 	if mysqlconn.Code(err) != 0 && !mysqlconn.IsTransient(err) {
 		w.Log.Debug("writing a batch without comparing it", "error", err)
 		w.strategy.compareFailed()

@@ -74,12 +74,8 @@ func isCollision(err error) bool {
 }
 
 func (p *pendingBatch) write(ctx context.Context, shortLockWait bool) (*batchWriter, error) {
-	var zone *sessionZone
-	if p.layout.writes("timestamp") {
-		zone = &p.batch.zone
-	}
 	w := &batchWriter{Sink: p.Sink, session: p.session, batch: p.batch}
-	err := p.session.begin(ctx, zone, shortLockWait)
+	err := p.session.begin(ctx, p.layout.zoneToSet(&p.batch.zone), shortLockWait)
 	if err == nil {
 		err = w.run(ctx)
 	}

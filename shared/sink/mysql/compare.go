@@ -43,7 +43,7 @@ type comparer struct {
 	rows    []comparison
 	byKey   map[string]int // The first row with each key.
 	found   int            // The keys that the table has.
-	missing []string
+	missing []string       // The keys that were looked up one by one.
 	cells   []string
 	literal [2][]byte
 
@@ -51,11 +51,14 @@ type comparer struct {
 	cannotJoin bool    // Only MySQL from 8.0.19 on takes lookup.byJoin.
 }
 
-// compare reads the rows that a batch's keys name, without locking them. The layout must have a key, and the session
+// compareBatch reads the rows that a batch's keys name, without locking them. The layout must have a key, and the session
 // be in the batch's zone. The result has an entry for each row of the batch, and is good until the next call.
-func (sess *session) compare(ctx context.Context, l *layout, b *batch) ([]comparison, error) {
+func (s *Sink) compareBatch(ctx context.Context, sess *session, b *batch) ([]comparison, error) {
 	c := &sess.comparer
-	c.start(l, b)
+	c.start(s.layout, b)
+	if s.snapshot != nil && s.snapshot.findSame(c) {
+		return c.rows, c.readMissing(ctx, sess)
+	}
 	if len(c.byKey) >= minRangeRows && c.ranges.over() {
 		if whole, err := c.readRange(ctx, sess); whole || err != nil {
 			return c.rows, err
@@ -69,7 +72,7 @@ func (c *comparer) start(l *layout, b *batch) {
 		c.byKey = make(map[string]int, len(b.rows))
 	}
 	clear(c.byKey)
-	c.layout, c.batch, c.found = l, b, 0
+	c.layout, c.batch, c.found, c.missing = l, b, 0, c.missing[:0]
 	c.rows = slices.Grow(c.rows[:0], len(b.rows))[:len(b.rows)]
 	for i := range slices.Backward(c.rows) {
 		if c.rows[i] = (comparison{first: i}); !b.rows[i].nullKey {
@@ -123,7 +126,6 @@ func (c *comparer) readRange(ctx context.Context, sess *session) (whole bool, er
 
 // readMissing looks up the keys that have not been found yet. In order, they share more of their way through the index.
 func (c *comparer) readMissing(ctx context.Context, sess *session) error {
-	c.missing = c.missing[:0]
 	for i, row := range c.rows {
 		if row.state == rowMissing && row.first == i && !c.batch.rows[i].nullKey {
 			c.missing = append(c.missing, view(c.batch.key(i)))
@@ -241,6 +243,7 @@ func (c *comparer) differs(text []byte, row *comparison) bool {
 
 // lookup is the texts of the queries that compare.
 type lookup struct {
+	selectAll   string
 	selectWhere string // Up to the condition. After the job's columns, a cell says whether a replace would leave the others as they are.
 	byList      keyQuery
 
@@ -271,6 +274,7 @@ func newLookup(l *layout) lookup {
 	selectFrom := "SELECT /* ferry */ " + l.selectRow(places, strings.Join(atDefaults, " AND ")) + " FROM "
 	indexed := fmt.Sprintf("%s FORCE INDEX (%s)", l.name, mysqlconn.Quote(l.index.name))
 	q := lookup{selectWhere: selectFrom + indexed + " WHERE " + l.keyDefaults}
+	q.selectAll = fmt.Sprintf("%s%s WHERE %sTRUE", selectFrom, l.name, l.keyDefaults)
 	q.byList = keyQuery{q.selectWhere + quotedList(l.keyColumns()) + " IN (", "(", ")"}
 	if key := l.index.columns; len(key) == 1 && key[0].isText() && strings.HasPrefix(key[0].collation, "utf8mb4_") {
 		q.byJoin = keyQuery{selectFrom + "(VALUES ", "ROW(",

@@ -45,22 +45,26 @@ var spellings = map[string][]row{
 	"JSON":                      {{doc(`{"b":[1.50,"\u00e9'"],"a":1}`), str(`{ "a": 1, "b": [15e-1, "é'"] }`)}, {doc(`{"a":1,"b":["é'",1.5]}`)}, {doc(`{"a":"1"}`)}, {doc(`{"a":1}`)}, {doc(`{"A":1}`)}, {doc(`[9007199254740993]`)}, {doc(`[9007199254740992]`)}, {doc(`[null]`)}, {null}},
 }
 
+// everyChange returns a row for each pair of a stored value and a spelling, and how many of those differ.
+func everyChange(values []row) (before, after []row, changes int) {
+	for i, old := range values {
+		for j, now := range values {
+			for _, spelling := range now {
+				before, after = append(before, row{old[0], num(len(before))}), append(after, row{spelling, num(len(after))})
+				if i != j {
+					changes++
+				}
+			}
+		}
+	}
+	return before, after, changes
+}
+
 func TestOnlyRowsThatDifferAreSent(t *testing.T) {
 	for kind, values := range spellings {
 		t.Run(kind, func(t *testing.T) {
 			l := newLoad(t, "CREATE TABLE t (v "+kind+", id INT PRIMARY KEY)"+sent, job.Update, "v", "id")
-			var before, after []row
-			changes := 0
-			for i, old := range values {
-				for j, now := range values {
-					for _, spelling := range now {
-						before, after = append(before, row{old[0], num(len(before))}), append(after, row{spelling, num(len(after))})
-						if i != j {
-							changes++
-						}
-					}
-				}
-			}
+			before, after, changes := everyChange(values)
 			l.run(before)
 			l.wantSent(len(before))
 			l.rerun()

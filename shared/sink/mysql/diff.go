@@ -54,7 +54,7 @@ func (s *Sink) Compare(ctx context.Context, rows sink.Batch, visit func(Differen
 		if err := sess.begin(ctx, &b.zone, false); err != nil {
 			return err
 		}
-		if found, err = sess.compare(ctx, s.layout, b); err != nil {
+		if found, err = s.compareBatch(ctx, sess, b); err != nil {
 			return err
 		}
 		return sess.exec(ctx, "ROLLBACK")

@@ -116,6 +116,14 @@ func (l *layout) writes(base string) bool {
 	return slices.ContainsFunc(l.filled, func(c *column) bool { return c.base == base })
 }
 
+// zoneToSet returns nil if the session's zone makes no difference to the rows.
+func (l *layout) zoneToSet(zone *sessionZone) *sessionZone {
+	if l.writes("timestamp") {
+		return zone
+	}
+	return nil
+}
+
 // requiredButUnwritten returns the columns that need a value and get none from the job.
 func (l *layout) requiredButUnwritten() []*column {
 	return slices.DeleteFunc(slices.Clone(l.columns), func(c *column) bool {

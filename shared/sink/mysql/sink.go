@@ -32,6 +32,10 @@ type Sink struct {
 	spare   []*batch
 	failure error
 
+	snapshot   *snapshot // May be nil. It is set only while no batch is pending.
+	oldLookups int       // Those that had been made when the last snapshot was dropped.
+	tableRows  int       // As last estimated.
+
 	roundedKeys      hashset.Set          // The hashes of recent keys that their columns cut or rounded.
 	repeatedVersions map[uint64]time.Time // By the hash of a key, its newest version from an hour that the clocks repeat.
 
@@ -126,6 +130,10 @@ func (s *Sink) Write(ctx context.Context, rows sink.Batch, c sink.Commit) error 
 		return errors.New("the batch is not one of this sink's")
 	}
 	b.indexKeys()
+	if err := s.refreshSnapshot(ctx, b.zone); err != nil {
+		s.failure = cmp.Or(s.failure, err)
+		return err
+	}
 	if err := s.await(ctx, s.maxPending-1); err != nil {
 		return err
 	}

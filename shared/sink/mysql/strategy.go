@@ -11,6 +11,7 @@ type strategy struct {
 	foundRows         bool // Some of the last batch's rows were in the table.
 	mostlyChanges     bool // Few of them were there unchanged.
 	mostlySkipped     bool // Comparing saved most of them.
+	lookedUp          int  // The keys of such batches that were looked up one by one.
 	compare           backoff
 	loadable          bool
 	load              backoff
@@ -86,6 +87,12 @@ func (s *strategy) skipsMostRows() bool {
 	return s.mostlySkipped
 }
 
+func (s *strategy) lookups() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lookedUp
+}
+
 func (s *strategy) expectsNewRows() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -110,6 +117,9 @@ func (s *strategy) wroteBatch(w *batchWriter) {
 		}
 	}
 	s.foundRows, s.mostlyChanges, s.mostlySkipped = w.Updated+w.Unchanged > 0, needless*readsPerWrite < rows, 2*w.skipped > rows
+	if s.mostlySkipped {
+		s.lookedUp += len(w.session.comparer.missing)
+	}
 	if w.compared != nil && !s.mostlyChanges && w.skipped*readsPerWrite < rows { // As when a trigger alters the values.
 		s.compare.failed()
 	}

@@ -39,7 +39,6 @@ type jobRow struct {
 func newJobRow(j control.Job) jobRow {
 	row := jobRow{Job: j, Standing: idle, Strip: slices.Clone(j.Recent)}
 	slices.Reverse(row.Strip)
-	retrying := slices.IndexFunc(j.Recent, func(r control.Run) bool { return r.State == run.Retrying && r.Error != "" })
 	switch {
 	case j.Health == control.Failing:
 		row.Standing = failing
@@ -47,8 +46,6 @@ func newJobRow(j control.Job) jobRow {
 		row.Standing = late
 	case j.Health == control.Warning:
 		row.Standing = warning
-	case retrying >= 0: // Its last attempt has failed, and its retries may take hours to do the same.
-		row.Standing, row.Culprit = warning, &j.Recent[retrying]
 	case j.Busy():
 		row.Standing = running
 	case j.Paused:

@@ -35,7 +35,7 @@ type Health string
 const (
 	Failing Health = "failing" // It cannot be read or hear its events, or its latest run with an outcome did not succeed.
 	Late    Health = "late"    // A run should have succeeded by now, or a fire time has no run.
-	Warning Health = "warning" // Its runs succeed, but its table lacks data. Problem says why.
+	Warning Health = "warning" // A run is being tried again after a failure, or its table lacks data and Problem says why.
 	OK      Health = "ok"
 	Idle    Health = "idle" // No run has an outcome.
 )
@@ -57,17 +57,26 @@ func health(runs []*run.Run, now time.Time) (Health, *run.Run) {
 			late = r
 		}
 	}
+	retrying := slices.IndexFunc(runs, isBeingRetried)
 	switch {
 	case outcome != nil && outcome.State != run.Succeeded:
 		return Failing, outcome
 	case late != nil:
 		return Late, late
+	case retrying >= 0: // Its retries may take hours to fail too.
+		return Warning, runs[retrying]
 	case outcome == nil:
 		return Idle, nil
 	case outcome.Result.Dirty > 0 && outcome.Result.Dirty*dirtyShare >= outcome.Result.Read:
 		return Warning, outcome
 	}
 	return OK, nil
+}
+
+// isBeingRetried holds from a failed attempt until the run ends, also while a later attempt waits or works.
+// A stream's run never ends, so it has recovered once it works again.
+func isBeingRetried(r *run.Run) bool {
+	return r.Error != "" && !r.State.Ended() && (!r.Stream || r.State == run.Retrying)
 }
 
 // assessment judges jobs also by their backfills and their upstream jobs.

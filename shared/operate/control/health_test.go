@@ -114,9 +114,11 @@ func TestManyJobsAreListedInAFewCallsWithTheHealthThatEachHasAlone(t *testing.T)
 	want := map[string]control.Health{
 		"ok": control.OK, "failed": control.Failing, "stuck": control.Late, "dirty": control.Warning, "backfill": control.Warning,
 		"follower": control.Warning, "next": control.Warning, "orphan": control.Warning, "cancelled": control.Failing,
+		"retrying": control.Warning, "again": control.Warning,
 	}
 	keys := map[string]string{
 		"stuck": `"schedule": {"every": "1h"}, "overlap": "skip",`, "follower": `"dependsOn": ["failed"],`, "next": `"after": ["follower"],`, "orphan": `"after": ["deleted"],`,
+		"retrying": `"retries": 2, "lateAfter": "48h",`, "again": `"retries": 2, "lateAfter": "48h",`,
 	}
 	for name := range want {
 		add(name, keys[name])
@@ -128,6 +130,11 @@ func TestManyJobsAreListedInAFewCallsWithTheHealthThatEachHasAlone(t *testing.T)
 	once("dirty", tally.Result{Counts: tally.Counts{Read: 3, Dirty: 2}}, nil)
 	once("failed", tally.Result{}, errors.New("down"))
 	once("cancelled", tally.Result{}, errors.New("down"))
+	for _, name := range []string{"retrying", "again"} {
+		once(name, tally.Result{}, nil)
+		d.clock.Advance(time.Second)
+		once(name, tally.Result{}, errors.New("down"))
+	}
 	b := must.Get(table.StartBackfill(ctx, "ads", "backfill", run.BackfillRequest{Cyctimes: []time.Time{d.clock.Now().Add(-time.Hour)}}))
 	process(b.ID)
 	work(must.Get(table.BackfillRuns(ctx, b))[0].Key, tally.Result{}, errors.New("down"))
@@ -138,6 +145,8 @@ func TestManyJobsAreListedInAFewCallsWithTheHealthThatEachHasAlone(t *testing.T)
 		process("stuck@" + run.Stamp(d.clock.Now()))
 		process(must.Get(table.Cancel(ctx, must.Get(table.Trigger(ctx, "ads", "cancelled", run.Request{})).Key)).ID)
 	}
+	again := run.Key{Owner: "ads", ID: must.Get(d.Job(ctx, "again", 1)).Recent[0].ID}
+	work(again, tally.Result{}, &fault.Wait{Until: d.clock.Now().Add(time.Hour), Reason: "HTTP 429"})
 
 	before := len(d.account.Calls())
 	jobs := must.Get(d.Jobs(ctx, "", 5))

@@ -128,7 +128,7 @@ func viewJob(p *run.DeployedJob, runs []*run.Run, now time.Time) Job {
 		if view.Health != Failing {
 			view.Health = Late
 		}
-	case view.Health == Warning:
+	case view.Health == Warning && culprit.State.Ended():
 		view.Problem = fmt.Sprintf("%d of the %d records of its latest run are dirty", culprit.Result.Dirty, culprit.Result.Read)
 	}
 	return view

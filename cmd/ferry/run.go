@@ -52,6 +52,8 @@ type runReport struct {
 	Output  string   `json:"output,omitempty"`
 	Seconds float64  `json:"seconds"`
 
+	Failure fault.Explanation `json:"failure,omitzero"` // Error in parts.
+
 	// Only in the total of a source.
 	Source  string                     `json:"source,omitempty"`
 	Streams map[string]localrun.Status `json:"streams,omitempty"`
@@ -149,7 +151,7 @@ func (a *app) work(ctx context.Context, run *localrun.Run, local *localJob, repl
 		if errors.Is(err, pipeline.ErrStopped) && replay == nil {
 			err = errors.New("interrupted: what was read is committed, and `ferry run --resume` goes on from there")
 		}
-		return result, err
+		return result, fault.CauseFirst(a.redactor.Error(err))
 	}
 }
 
@@ -159,6 +161,7 @@ func (a *app) printReport(report runReport, began time.Time, failure error) erro
 	report.Status, report.Seconds = localrun.Succeeded, elapsed.Seconds()
 	if failure != nil {
 		report.Status, report.Error = localrun.Failed, a.redactor.String(failure.Error())
+		report.Failure = fault.Explain(a.redactor.Error(failure))
 	}
 	a.printNotes(report.Run, report.Notes, report.Dirty > 0 && failure == nil)
 	if a.asJSON {

@@ -138,7 +138,7 @@ func (b *Backfill) Summarize(runs []*Run) Summary {
 		s.States[r.State]++
 		s.Counts = s.Counts.Plus(r.Result.Counts)
 		if s.Error == "" && (r.State == Failed || r.State == Blocked) {
-			s.Error = fmt.Sprintf("%s (%s)", r.Explanation().Cause, r.ID)
+			s.Error = fmt.Sprintf("%s (%s)", r.Explanation().Brief(), r.ID)
 			if r.State == Blocked {
 				s.Remedy = r.Explanation().Remedy
 			}

@@ -13,7 +13,7 @@ func (r *Run) setError(err error) {
 	if err == nil {
 		return
 	}
-	r.Error = cut(err.Error(), maxError)
+	r.Error = cut(fault.CauseFirst(err).Error(), maxError)
 	if e := fault.Explain(err); e.Place+e.Remedy != "" {
 		r.Failure = fault.Explanation{Cause: cut(e.Cause, maxError/2), Place: cut(e.Place, maxError/4), Remedy: cut(e.Remedy, maxError/4)}
 	}

@@ -49,7 +49,7 @@ func (r *Run) brief() *Run {
 	if r.State != Succeeded {
 		b.Next, b.UpstreamRun = r.Next, r.UpstreamRun
 	}
-	if cause := r.Explanation().Cause; cause != r.Error {
+	if cause := r.Explanation().Brief(); cause != r.Error {
 		b.Failure.Cause = cut(cause, maxReason)
 	}
 	if len(r.Result.Notes) > 0 {

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ferry/shared/base/clock/clocktest"
+	"ferry/shared/base/fault"
 	"ferry/shared/data/tally"
 )
 
@@ -27,6 +28,8 @@ type result struct {
 	Status string `json:"status"`
 	Error  string `json:"error"`
 	Run    string `json:"run"`
+
+	Failure fault.Explanation `json:"failure"`
 }
 
 func (w *world) run(t *testing.T, r run) {
@@ -113,6 +116,9 @@ func checkResult(t *testing.T, r run, stdout string, dirty []string) {
 		t.Errorf("the status is %q", got.Status)
 	}
 	expect(t, "the error", got.Error, r.Error)
+	if got.Error != "" && got.Run != "" {
+		checkFailure(t, r, got.Error, got.Failure)
+	}
 	expect(t, "the notes", strings.Join(got.Notes, "\n"), r.Notes)
 	for name, want := range r.Counts {
 		if count := gjson.Get(line, name); !count.Exists() || count.Int() != want {

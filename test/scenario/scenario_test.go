@@ -37,7 +37,10 @@ type run struct {
 	SQL   string        `yaml:"sql"`   // Run first.
 	After time.Duration `yaml:"after"` // How long after the run before.
 
-	Error   []string `yaml:"error"`   // The run fails, with all of these. Without any it succeeds.
+	Error   []string `yaml:"error"` // The run fails, with all of these. Without any it succeeds.
+	Cause   string   `yaml:"cause"` // What the error starts with, and parts of its place and its remedy.
+	Place   []string `yaml:"place"`
+	Remedy  []string `yaml:"remedy"`
 	Invalid bool     `yaml:"invalid"` // The exit status is 2, not 1.
 	Killed  bool     `yaml:"killed"`  // An exchange kills it, so it has no result.
 

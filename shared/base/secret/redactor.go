@@ -98,7 +98,7 @@ func (r *Redactor) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	m := masked{text: r.String(err.Error()), cause: err}
+	m := masked{text: r.String(err.Error()), cause: err, redactor: r}
 	if wait, ok := errors.AsType[*fault.Wait](err); ok {
 		m.wait = &fault.Wait{Until: wait.Until, Reason: r.String(wait.Reason), Place: fault.Place(r.String(string(wait.Place)))}
 	}
@@ -106,13 +106,17 @@ func (r *Redactor) Error(err error) error {
 }
 
 type masked struct {
-	text  string
-	cause error
-	wait  *fault.Wait
+	text     string
+	cause    error
+	wait     *fault.Wait
+	redactor *Redactor
 }
 
 func (m masked) Error() string { return m.text }
 func (m masked) Unwrap() error { return m.cause }
+
+// Mask lets fault.Explain find a part of the cause in the masked text.
+func (m masked) Mask(text string) string { return m.redactor.String(text) }
 
 // As hands out a masked copy of the wait in the chain, since callers show and store a wait apart from its error.
 func (m masked) As(target any) bool {

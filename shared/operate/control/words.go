@@ -39,7 +39,7 @@ func (r Run) Took() string {
 
 // Remark is the one thing most worth saying about the run, if anything is.
 func (r Run) Remark() string {
-	cause := cmp.Or(r.Failure.Cause, r.Error)
+	cause := cmp.Or(r.Failure.Brief(), r.Error)
 	switch {
 	case r.Error != "" && r.Reason != "":
 		return cause + "; " + r.Reason
@@ -54,8 +54,7 @@ func (r Run) Remark() string {
 // RemarkIn is Remark cut to about so many characters. What a retrying run waits for outlasts the end of a long cause.
 func (r Run) RemarkIn(length int) string {
 	if r.Error != "" && r.Reason != "" && len(r.Reason) < length/2 {
-		r.Failure.Cause = terminal.Cut(cmp.Or(r.Failure.Cause, r.Error), length-len(r.Reason))
-		return r.Remark()
+		return terminal.Cut(cmp.Or(r.Failure.Brief(), r.Error), length-len(r.Reason)) + "; " + r.Reason
 	}
 	return terminal.Cut(r.Remark(), length)
 }

@@ -24,7 +24,9 @@ func shifted(err error, start int) error {
 }
 
 // unplaced hides the place of an error in a text other than the reply, such as a string in it.
-func unplaced(context string, err error) error { return fmt.Errorf("%s: %s", context, err.Error()) }
+func unplaced(context string, err error) error {
+	return fmt.Errorf("%s: %w", context, errors.New(err.Error()))
+}
 
 // Quote adds to an error the part of the reply that it is about, or else the reply's start, with credentials masked.
 func Quote(err error, body string, redactor *secret.Redactor) error {

@@ -1,21 +1,19 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"text/tabwriter"
 
 	"ferry/shared/base/collect"
+	"ferry/shared/base/jsontext"
 	"ferry/shared/base/terminal"
 )
 
 // printJSON writes v to standard output on one line.
 func (a *app) printJSON(v any) error {
 	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	if err := jsontext.Write(&line, v); err != nil {
 		return err
 	}
 	_, err := fmt.Fprint(a.stdout, terminal.JSON(line.String()))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"os"
 	"slices"
 	"strings"
@@ -19,35 +18,12 @@ func withScratch(do func(blob.Store) error) error {
 	return do(blob.NewDir(dir))
 }
 
-// scratchState is a state directory of which only some folders are the real ones, such as that of the tokens.
-type scratchState struct {
-	real, scratch blob.Store
-	realFolders   []string
-}
-
-func (s scratchState) of(key string) blob.Store {
-	if slices.ContainsFunc(s.realFolders, func(folder string) bool { return strings.HasPrefix(key, folder) }) {
-		return s.real
+// scratchState returns a state directory of which only some folders are the real ones, such as that of the tokens.
+func (a *app) scratchState(scratch blob.Store, realFolders ...string) blob.Route {
+	return func(key string) (blob.Store, string) {
+		if slices.ContainsFunc(realFolders, func(folder string) bool { return strings.HasPrefix(key, folder) }) {
+			return a.state(), ""
+		}
+		return scratch, ""
 	}
-	return s.scratch
-}
-
-func (s scratchState) Get(ctx context.Context, key string) ([]byte, string, error) {
-	return s.of(key).Get(ctx, key)
-}
-
-func (s scratchState) Put(ctx context.Context, key string, data []byte) error {
-	return s.of(key).Put(ctx, key, data)
-}
-
-func (s scratchState) PutIf(ctx context.Context, key string, data []byte, version string) error {
-	return s.of(key).PutIf(ctx, key, data, version)
-}
-
-func (s scratchState) List(ctx context.Context, prefix string) ([]string, error) {
-	return s.of(prefix).List(ctx, prefix)
-}
-
-func (s scratchState) Delete(ctx context.Context, key string) error {
-	return s.of(key).Delete(ctx, key)
 }

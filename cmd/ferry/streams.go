@@ -132,7 +132,7 @@ func (a *app) eachJob(ctx context.Context, from *localFile, do func(*localJob, p
 		return a.eachJobIn(ctx, from, a.state(), do)
 	}
 	return withScratch(func(scratch blob.Store) error {
-		return a.eachJobIn(ctx, from, scratchState{a.state(), scratch, []string{"private/", "state/cursors/"}}, do)
+		return a.eachJobIn(ctx, from, a.scratchState(scratch, "private/", "state/cursors/"), do)
 	})
 }
 

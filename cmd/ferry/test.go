@@ -173,7 +173,7 @@ func (t *tester) recordFile(ctx context.Context, path, place string, jobs []*job
 	err = withScratch(func(scratch blob.Store) (err error) {
 		own := *t.app
 		own.redactor = t.fileRedactor()
-		env := own.localEnv(scratchState{t.state(), scratch, []string{"private/"}}, nil)
+		env := own.localEnv(t.scratchState(scratch, "private/"), nil)
 		recorded, err = recording.Record(ctx, jobs, header, env)
 		return err
 	})

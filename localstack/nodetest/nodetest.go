@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"ferry/localstack/install"
+	"ferry/localstack/must"
 )
 
 // Start runs a script that can require npmPackage, given as name@version, and returns its server's URL.
@@ -25,21 +26,12 @@ func Start(t *testing.T, npmPackage, script string, args ...string) string {
 		return install.Run(exec.CommandContext(t.Context(), "npm", "install", "--prefix", dir,
 			"--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", npmPackage))
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Do(t, err)
 	node := exec.CommandContext(t.Context(), "node", append([]string{script}, args...)...)
 	node.Env, node.Stderr = append(os.Environ(), "NODE_PATH="+filepath.Join(dir, "node_modules")), os.Stderr
-	if _, err := node.StdinPipe(); err != nil {
-		t.Fatal(err)
-	}
-	output, err := node.StdoutPipe()
-	if err == nil {
-		err = node.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Get(node.StdinPipe())
+	output := must.Get(node.StdoutPipe())
+	must.Do(t, node.Start())
 	t.Cleanup(func() { _ = node.Wait() }) // The test's context has killed it.
 	port, err := bufio.NewReader(output).ReadString('\n')
 	if err != nil {

@@ -2,7 +2,6 @@ package jobfile
 
 import (
 	"cmp"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -152,11 +151,7 @@ func (p *parser) pem(text *string) string {
 		p.reject(text, "this is not PEM text, and no file can be read here: paste the PEM, or use ${secret:NAME}")
 		return ""
 	}
-	name := *text
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(filepath.Dir(from), name)
-	}
-	data, err := readLimited(name)
+	data, err := readLimited(pathFrom(from, *text))
 	if err != nil || !strings.Contains(string(data), "-----BEGIN") {
 		p.reject(text, "this is neither PEM text nor a readable PEM file: give a path from the job file's folder")
 		return ""

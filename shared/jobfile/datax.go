@@ -82,7 +82,7 @@ func (p *parser) dataXReader(n *node) job.Reader {
 	keys := new(dataXKeys)
 	p.decodeInto(keys, n)
 	r := job.Reader{
-		Endpoint:   job.Endpoint{Format: orJSON(keys.Format), Records: orNil(keys.Records), RecordsField: keys.PageResult.Records},
+		Endpoint:   job.Endpoint{Format: cmp.Or(keys.Format, job.FormatJSON), Records: orNil(keys.Records), RecordsField: keys.PageResult.Records},
 		Columns:    p.columns(keys.Columns, &keys.readerKeys),
 		AllFields:  slices.ContainsFunc(keys.Columns, isAllFields),
 		IgnoreCase: !valueOr(keys.CaseSensitive, true),

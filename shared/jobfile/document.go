@@ -156,7 +156,7 @@ func (r *report) extended(path string, data []byte, within []string) *node {
 	within = append(slices.Clip(within), filepath.Clean(path))
 	root := own.derive(kindObject, "")
 	for _, base := range bases.elements() {
-		basePath := extendedPath(path, base)
+		basePath := pathFrom(path, base.text)
 		data, err := readLimited(basePath)
 		switch {
 		case base.kind != kindString:
@@ -180,9 +180,10 @@ func (r *report) extended(path string, data []byte, within []string) *node {
 	return root
 }
 
-func extendedPath(from string, base *node) string {
-	if filepath.IsAbs(base.text) {
-		return filepath.Clean(base.text)
+// pathFrom returns the path of a file that another names.
+func pathFrom(file, named string) string {
+	if filepath.IsAbs(named) {
+		return filepath.Clean(named)
 	}
-	return filepath.Join(filepath.Dir(from), base.text)
+	return filepath.Join(filepath.Dir(file), named)
 }

@@ -76,7 +76,7 @@ func withoutSettings(paths []string) []string {
 		root := new(report).tree(path, data)
 		hasWork[path] = root == nil || isJob(root) || root.member("streams") != nil
 		for _, base := range root.member("extends").elements() {
-			extended[extendedPath(path, base)] = true
+			extended[pathFrom(path, base.text)] = true
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool {

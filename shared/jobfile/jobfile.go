@@ -9,7 +9,6 @@ import (
 	"os"
 	"time"
 
-	"ferry/shared/base/fault"
 	"ferry/shared/job"
 )
 
@@ -64,18 +63,6 @@ func Parse(data []byte, o Options) (*File, error) {
 		return nil, err
 	}
 	return file, nil
-}
-
-// Read is Load of a file that must hold one job.
-func Read(path string, o Options) (*File, error) {
-	doc, err := Load(path, o)
-	if err != nil {
-		return nil, err
-	}
-	if len(doc.Jobs) != 1 {
-		return nil, fault.Invalidf("%s holds %d streams, and one job is needed here", path, len(doc.Jobs))
-	}
-	return doc.Jobs[0], nil
 }
 
 // parser holds the reading of one job.

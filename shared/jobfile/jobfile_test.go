@@ -130,10 +130,11 @@ func TestReadNamesTheJobAndInlinesCertificates(t *testing.T) {
 	dir := t.TempDir()
 	text := parts{reader: `..., "ca": "ca.pem"`}.String()
 	write(t, dir, "ca.pem", pem)
-	f, err := Read(write(t, dir, "设备 list.json", text), Options{Zone: time.UTC})
+	doc, err := Load(write(t, dir, "设备 list.json", text), Options{Zone: time.UTC})
 	if err != nil {
 		t.Fatal(err)
 	}
+	f := doc.Jobs[0]
 	same(t, "设备 list", f.Job.Name)
 	same(t, "设备 list", Name(filepath.Join(dir, "设备 list.json"), Options{}))
 	same(t, "inner", Name(write(t, dir, "invalid.json", `{"name": "inner"}`), Options{}))

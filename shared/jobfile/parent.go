@@ -93,28 +93,28 @@ func (s *source) linkToParent(st *stream) {
 		s.fail(at, "nothing in this stream uses its parent, so each record would cause the same request: put a field such as ${%s.id} in it", st.parent.name)
 	}
 	if st.keys.member("schedule") == nil && st.keys.member("event") == nil {
-		after := cmp.Or(st.take("after"), at.derive(kindArray, ""))
-		list := st.keys.add("after", after.derive(kindArray, ""))
-		for _, name := range slices.Clone(after.elements()) {
-			if name.text != st.parent.jobName {
-				list.add("", name)
-			}
-		}
+		list := st.list("after")
+		list.children = slices.DeleteFunc(list.children, func(name *node) bool { return name.text == st.parent.jobName })
 		list.add("", at.newText(st.parent.jobName))
 	}
 	// The list of an incremental stream still has the records that were deleted since its last full read.
 	if st.parent.remembersRecords() {
-		rules := cmp.Or(st.take("onReply"), at.derive(kindArray, ""))
-		list := st.keys.add("onReply", rules.derive(kindArray, ""))
-		for _, rule := range slices.Clone(rules.elements()) {
-			list.add("", rule)
-		}
-		gone := list.add("", at.derive(kindObject, ""))
+		gone := st.list("onReply").add("", at.derive(kindObject, ""))
 		statuses := gone.add("status", at.derive(kindArray, ""))
 		statuses.add("", at.derive(kindNumber, "404"))
 		statuses.add("", at.derive(kindNumber, "410"))
 		gone.add("then", at.newText("skip"))
 	}
+}
+
+// list makes the value of a key a list, which holds what was given, and returns it.
+func (st *stream) list(key string) *node {
+	given := st.take(key)
+	list := st.keys.add(key, cmp.Or(given, st.linkAt).derive(kindArray, ""))
+	for _, element := range slices.Clone(given.elements()) {
+		list.add("", element)
+	}
+	return list
 }
 
 // keepOnParentsHost lets a field of the parent be a stream's whole address, as long as it is on the parent's own host.

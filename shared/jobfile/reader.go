@@ -126,10 +126,3 @@ func orNil(path job.Path) job.Path {
 	}
 	return path
 }
-
-func orJSON(format job.Format) job.Format {
-	if format == "" {
-		return job.FormatJSON
-	}
-	return format
-}

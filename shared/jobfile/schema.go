@@ -29,7 +29,7 @@ func (d definitions) reference(t reflect.Type) *jsonschema.Schema {
 		d[name] = &jsonschema.Schema{} // An object may hold another of its kind.
 		d[name] = d.object(t)
 	}
-	return &jsonschema.Schema{Ref: "#/definitions/" + name}
+	return refer(name)
 }
 
 func (d definitions) object(t reflect.Type) *jsonschema.Schema {
@@ -64,7 +64,6 @@ func (d definitions) object(t reflect.Type) *jsonschema.Schema {
 }
 
 func (d definitions) value(t reflect.Type, f field) *jsonschema.Schema {
-	either := func(forms ...*jsonschema.Schema) *jsonschema.Schema { return &jsonschema.Schema{AnyOf: forms} }
 	switch {
 	case t == nodeType:
 		return &jsonschema.Schema{}
@@ -74,12 +73,12 @@ func (d definitions) value(t reflect.Type, f field) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "string"}
 	case t.Kind() == reflect.Slice && isPairs(t):
 		plain := func() *jsonschema.Schema { return &jsonschema.Schema{Type: "object"} }
-		return either(plain(), &jsonschema.Schema{Type: "array", Items: either(d.reference(t.Elem()), plain())})
+		return anyOf(plain(), &jsonschema.Schema{Type: "array", Items: anyOf(d.reference(t.Elem()), plain())})
 	case t.Kind() == reflect.Slice:
-		return either(d.value(t.Elem(), f), &jsonschema.Schema{Type: "array", Items: d.value(t.Elem(), f)})
+		return anyOf(d.value(t.Elem(), f), &jsonschema.Schema{Type: "array", Items: d.value(t.Elem(), f)})
 	case t.Kind() == reflect.Struct:
 		if short, ok := shapeOf(t).with(isShort); ok {
-			return either(d.reference(t), d.value(short.typ, short))
+			return anyOf(d.reference(t), d.value(short.typ, short))
 		}
 		return d.reference(t)
 	case f.enum != nil:
@@ -87,7 +86,7 @@ func (d definitions) value(t reflect.Type, f field) *jsonschema.Schema {
 		for _, value := range f.values() {
 			usual.Enum = append(usual.Enum, value)
 		}
-		return either(usual, &jsonschema.Schema{Type: "string", Pattern: anyCase(f.enum) + `|\$`})
+		return anyOf(usual, &jsonschema.Schema{Type: "string", Pattern: anyCase(f.enum) + `|\$`})
 	case t == durationType:
 		return &jsonschema.Schema{Types: []string{"string", "number"}, Pattern: `^-?\d|\$`}
 	case t.Kind() == reflect.String:

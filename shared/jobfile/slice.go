@@ -1,6 +1,7 @@
 package jobfile
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,10 +56,10 @@ type childKeys struct {
 
 const maxLevels = 16
 
-var (
-	scopeName     = lazy.Regexp(`^[\pL_][\pL\pN_-]*$`)
-	reservedNames = []string{"parent", "window", "cursor", "event", "start", "poll", "param", "body", "response", "page", "offset", "pageSize", "pageCursor"}
-)
+// PlainName matches what may name a stream, a list or a request, and so stand in ${...} as it is.
+var PlainName = lazy.Regexp(`^[\pL_][\pL\pN_-]*$`)
+
+var reservedNames = []string{"parent", "window", "cursor", "event", "start", "poll", "param", "body", "response", "page", "offset", "pageSize", "pageCursor"}
 
 // slices adds a reader's children, lists and windows.
 func (p *parser) slices(r *job.Reader, keys *readerKeys) {
@@ -67,7 +68,7 @@ func (p *parser) slices(r *job.Reader, keys *readerKeys) {
 		_, isParam := p.params().values[name]
 		switch {
 		case name == "":
-		case !scopeName().MatchString(name):
+		case !PlainName().MatchString(name):
 			p.fail(at, "%q cannot stand in ${...}: use letters, digits and underscores", clip(name))
 		case isParam || slices.Contains(taken, name) || slices.Contains(reservedNames, name):
 			p.fail(at, "${%s} already means something else in this job: choose another name", clip(name))
@@ -91,7 +92,7 @@ func (p *parser) slices(r *job.Reader, keys *readerKeys) {
 		}
 		parent.Child = &job.Endpoint{
 			Request: p.request(child.Method, &child.URL, child.Header, child.Params),
-			Format:  orJSON(child.Format), Records: orNil(child.Records), Where: child.Where, As: name(p.at(&child.As), child.As),
+			Format:  cmp.Or(child.Format, job.FormatJSON), Records: orNil(child.Records), Where: child.Where, As: name(p.at(&child.As), child.As),
 		}
 		if child.Header == nil {
 			parent.Child.Request.Header = parent.Request.Header
@@ -101,24 +102,18 @@ func (p *parser) slices(r *job.Reader, keys *readerKeys) {
 	if keys.Window != nil {
 		r.Window = p.window(keys.Window, keys.Incremental != nil)
 	}
-	for _, columns := range [][]job.Column{r.Columns, publishedColumns(r)} {
-		for i := range columns {
-			reachUp(r, &columns[i])
-		}
+	reachUp(r, r.Columns)
+	if r.Publish != nil {
+		reachUp(r, r.Publish.Columns)
 	}
-}
-
-func publishedColumns(r *job.Reader) []job.Column {
-	if r.Publish == nil {
-		return nil
-	}
-	return r.Publish.Columns
 }
 
 // reachUp makes parent(parent.name) the same as ${parent.parent.name}, where the parent has one.
-func reachUp(r *job.Reader, c *job.Column) {
-	if c.FromParent && c.Decode == nil && len(c.Path) > 0 && c.Path[0] == "parent" && len(r.Levels()) > 2 && r.Each == nil {
-		c.Constant, c.Path, c.FromParent = new("${parent."+strings.Join(c.Path, ".")+"}"), nil, false
+func reachUp(r *job.Reader, columns []job.Column) {
+	for i := range columns {
+		if c := &columns[i]; c.FromParent && c.Decode == nil && len(c.Path) > 0 && c.Path[0] == "parent" && len(r.Levels()) > 2 && r.Each == nil {
+			c.Constant, c.Path, c.FromParent = new("${parent."+strings.Join(c.Path, ".")+"}"), nil, false
+		}
 	}
 }
 
@@ -139,7 +134,7 @@ func (p *parser) forEachList(name string, n *node) job.List {
 	} else if values != nil {
 		list.Values = values.json()
 	}
-	if given := slices.DeleteFunc([]string{string(list.Values), list.SQL, list.Set}, func(s string) bool { return s == "" }); len(given) != 1 && !p.failedWithin(n) {
+	if count(list.Values != "", list.SQL != "", list.Set != "") != 1 && !p.failedWithin(n) {
 		p.fail(n, `a list needs exactly one of "values", "sql" and "set": give one`)
 	}
 	return list

@@ -120,7 +120,7 @@ func longStream(written *node) *node {
 func (s *source) readStream(shared, written *node) {
 	name, own := written.key, longStream(written)
 	switch {
-	case !scopeName().MatchString(name):
+	case !PlainName().MatchString(name):
 		s.fail(own, `%q cannot be a stream's name: use letters, digits, _ and -, and name the table with "table"`, clip(name))
 	case s.stream(name) != nil:
 		s.fail(own, "the stream %q is given already: keep one of the two", name)

@@ -12,6 +12,7 @@ import (
 	"ferry/localstack/emulator"
 	"ferry/localstack/front"
 	"ferry/localstack/install"
+	"ferry/localstack/must"
 )
 
 // Account is an emulated account that remembers the calls made to it since it was deployed.
@@ -63,9 +64,7 @@ func Require(t testing.TB, err error) {
 	if errors.Is(err, install.ErrNoInstaller) {
 		t.Skip(err)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Do(t, err)
 }
 
 // Calls returns the calls that have been answered, in order.

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"ferry/localstack/must"
 	"ferry/localstack/mysqld"
 	"ferry/shared/job"
 )
@@ -40,9 +41,7 @@ type Database struct {
 func New(t testing.TB) *Database {
 	t.Helper()
 	server, err := shared()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Do(t, err)
 	return On(t, server)
 }
 
@@ -50,9 +49,7 @@ func New(t testing.TB) *Database {
 func Private(t testing.TB, flags ...string) *Database {
 	t.Helper()
 	server, err := mysqld.Start(t.Context(), mysqld.Options{Flavor: Flavor(), Flags: flags})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Do(t, err)
 	t.Cleanup(server.Stop)
 	return On(t, server)
 }
@@ -71,9 +68,7 @@ func On(t testing.TB, server *mysqld.Server) *Database {
 func (d *Database) connect(name string) {
 	d.t.Helper()
 	db, err := sql.Open("mysql", d.Server.DSN(name))
-	if err != nil {
-		d.t.Fatal(err)
-	}
+	must.Do(d.t, err)
 	d.t.Cleanup(func() { _ = db.Close() })
 	d.DB = db
 }

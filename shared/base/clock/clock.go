@@ -3,6 +3,7 @@ package clock
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -40,3 +41,6 @@ func (System) Sleep(ctx context.Context, d time.Duration) error {
 func (s System) Until(ctx context.Context, t time.Time) error {
 	return s.Sleep(ctx, time.Until(t))
 }
+
+// Latest returns the latest of some times.
+func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

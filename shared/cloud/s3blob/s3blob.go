@@ -72,19 +72,12 @@ func (s *Store) put(ctx context.Context, in *s3.PutObjectInput, data []byte) err
 }
 
 // List implements blob.Store.
-func (s *Store) List(ctx context.Context, prefix string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	var keys []string
-	pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
+func (s *Store) List(ctx context.Context, prefix string) (keys []string, _ error) {
+	for object, err := range s.Objects(ctx, prefix, "") {
 		if err != nil {
-			return nil, s.wrap(prefix, err)
+			return nil, err
 		}
-		for _, object := range page.Contents {
-			keys = append(keys, aws.ToString(object.Key))
-		}
+		keys = append(keys, object.Key)
 	}
 	return keys, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ferry/shared/base/blob"
+	"ferry/shared/base/jsontext"
 	"ferry/shared/base/lazy"
 	"ferry/shared/base/secret"
 )
@@ -39,7 +40,7 @@ func (c *Codec) Encode(ctx context.Context, records []Record) ([]byte, error) {
 		masked := Source{c.mask(r.Record), c.mask(r.Parent), c.mask(r.Params)}
 		if !bytes.Equal(masked.Record, r.Record) || !bytes.Equal(masked.Parent, r.Parent) || !bytes.Equal(masked.Params, r.Params) {
 			var plain bytes.Buffer
-			if err := writeLine(&plain, r.Source); err != nil {
+			if err := jsontext.Write(&plain, r.Source); err != nil {
 				return nil, err
 			}
 			sealed, err := c.Seal(ctx, plain.Bytes())
@@ -48,7 +49,7 @@ func (c *Codec) Encode(ctx context.Context, records []Record) ([]byte, error) {
 			}
 			r.Source, r.Sealed = masked, sealed
 		}
-		if err := writeLine(&lines, r); err != nil {
+		if err := jsontext.Write(&lines, r); err != nil {
 			return nil, err
 		}
 	}
@@ -88,12 +89,6 @@ func (c *Codec) Open(ctx context.Context, sealed []byte) ([]byte, error) {
 		return nil, fmt.Errorf("it was not sealed with the key in %s: restore that file, or run the job afresh", keyFile)
 	}
 	return plain, nil
-}
-
-func writeLine(to *bytes.Buffer, v any) error {
-	encoder := json.NewEncoder(to)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
 }
 
 // mask works on each string and number apart, so that the JSON stays valid and no escape hides a credential.

@@ -1,13 +1,13 @@
 package transform
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/jsontext"
 	"ferry/shared/base/lazy"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
@@ -103,15 +103,7 @@ func (m *machine) appendJSON(b []byte, v *value) []byte {
 	case boolean, number, document:
 		return append(b, m.spell(v)...)
 	}
-	return appendJSONString(b, m.spell(v))
-}
-
-func appendJSONString(b []byte, s string) []byte {
-	buffer := bytes.NewBuffer(b)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // A string always encodes.
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+	return append(b, jsontext.Quote(m.spell(v))...)
 }
 
 func jsonObject(m *machine, r *value, a []*value) *value {
@@ -123,7 +115,7 @@ func jsonObject(m *machine, r *value, a []*value) *value {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = m.appendJSON(append(appendJSONString(b, m.spell(a[i])), ':'), a[i+1])
+		b = m.appendJSON(append(append(b, jsontext.Quote(m.spell(a[i]))...), ':'), a[i+1])
 	}
 	return r.setDocument(string(append(b, '}')))
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ferry/shared/base/fault"
+	"ferry/shared/base/jsontext"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
 )
@@ -55,11 +56,6 @@ func (s *Set) CompileJSON(raw job.JSON, late func(name string) bool) (*Template,
 func isPlaceholderKey(key string) bool { return strings.ContainsAny(key, "{[") }
 
 func inJSONString(text string) (string, error) {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(text); err != nil {
-		return "", err
-	}
-	return quoted.String()[1 : quoted.Len()-len("\"\n")], nil
+	quoted := jsontext.Quote(text)
+	return quoted[1 : len(quoted)-1], nil
 }

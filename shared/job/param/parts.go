@@ -10,7 +10,6 @@ type Part struct {
 	Text    string // As written.
 	Name    string // Of ${Name} or $Name; else empty.
 	Literal bool
-	Value   string // Of a literal part: Text with its escapes undone.
 }
 
 // Parts splits text without resolving references or requiring names to be defined.
@@ -31,9 +30,7 @@ func (s *Set) Parts(text string) ([]Part, error) {
 			if len(parts) == 0 || !parts[len(parts)-1].Literal {
 				parts = append(parts, Part{Literal: true})
 			}
-			last := &parts[len(parts)-1]
-			last.Text += cmp.Or(v.written, v.text)
-			last.Value += v.text
+			parts[len(parts)-1].Text += cmp.Or(v.written, v.text)
 		}
 	}
 	return parts, nil

@@ -132,7 +132,7 @@ func TestReferences(t *testing.T) {
 
 func TestParts(t *testing.T) {
 	got := must.Get(newSet(map[string]string{"n": "1"}, nil).Parts("a$${b$n${secret:x}$[yyyy]"))
-	want := []param.Part{{Text: "a$${b", Literal: true, Value: "a${b"}, {Text: "$n", Name: "n"}, {Text: "${secret:x}", Name: "secret:x"}, {Text: "$[yyyy]"}}
+	want := []param.Part{{Text: "a$${b", Literal: true}, {Text: "$n", Name: "n"}, {Text: "${secret:x}", Name: "secret:x"}, {Text: "$[yyyy]"}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ferry/shared/base/collect"
-	"ferry/shared/base/lazy"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
+	"ferry/shared/jobfile"
 	"ferry/shared/operate/openapi"
 )
 
@@ -143,10 +143,7 @@ func (st *apiStream) isAnswer(body, wanted string) bool {
 	return slices.ContainsFunc(reply.Get("@values").Array(), is)
 }
 
-var (
-	usualHandles = []string{"login", "username", "name", "slug", "key", "code", "handle", "number", "iid", "sha", "uuid", "id"}
-	simpleKey    = lazy.Regexp(`^[\pL_][\pL\pN_-]*$`)
-)
+var usualHandles = []string{"login", "username", "name", "slug", "key", "code", "handle", "number", "iid", "sha", "uuid", "id"}
 
 // candidateFields returns the fields that may fill a path's parameter, the likeliest first. Each record has each.
 func candidateFields(parameter string, records []string) []job.Path {
@@ -174,7 +171,7 @@ func candidateFields(parameter string, records []string) []job.Path {
 	var fields []job.Path
 	for _, f := range leaves(gjson.Parse(records[0]), nil, nil) {
 		isMissing := func(rec string) bool { return record.Lookup(rec, f.path).String() == "" }
-		isOdd := func(key string) bool { return !simpleKey().MatchString(key) }
+		isOdd := func(key string) bool { return !jobfile.PlainName().MatchString(key) }
 		if rank(f.path) >= 0 && !f.value.IsArray() && !slices.ContainsFunc(f.path, isOdd) && !slices.ContainsFunc(records, isMissing) {
 			fields = append(fields, f.path)
 		}

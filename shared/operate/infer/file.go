@@ -14,6 +14,7 @@ import (
 	"ferry/shared/base/secret"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
+	"ferry/shared/jobfile"
 )
 
 // file writes a source with this one stream.
@@ -44,11 +45,9 @@ func sharedMembers(name string, db job.Database) []member {
 	}
 }
 
-var validStreamName = lazy.Regexp(`^[\pL_][\pL\pN_-]*$`)
-
 // streamName returns a name like the wanted one that a stream may have.
 func streamName(wanted string) string {
-	return collect.Find([]string{wanted, record.SnakeCase(wanted), "records"}, validStreamName().MatchString)
+	return collect.Find([]string{wanted, record.SnakeCase(wanted), "records"}, jobfile.PlainName().MatchString)
 }
 
 // stream writes the stream. Its job has jobName, unless that is empty. Inherited has the members that undo

@@ -119,34 +119,33 @@ func (p *prober) shrink(v firstPage) (firstPage, bool) {
 }
 
 func (p *prober) byLink(v firstPage) *job.Paging {
-	paths := collect.Map(v.links(), func(link field) job.Path { return link.path })
+	const most = 3
+	ways := collect.Map(v.links(), func(link field) *job.Paging { return &job.Paging{Kind: job.PagingLink, NextPath: link.path} })
 	if httpapi.NextLink(v.header) != "" {
-		paths = append(paths, nil)
+		ways = append(ways, &job.Paging{Kind: job.PagingLink})
 	}
-	for _, path := range paths[:min(len(paths), 3)] {
-		if paging := (&job.Paging{Kind: job.PagingLink, NextPath: path}); p.confirms(v, paging) {
-			return paging
-		}
-	}
+	ways = ways[:min(len(ways), most)]
 	if name := v.nextHeader(); name != "" && address().MatchString(v.header.Get(name)) {
-		if paging := (&job.Paging{Kind: job.PagingLink, NextHeader: name}); p.confirms(v, paging) {
-			return paging
-		}
+		ways = append(ways, &job.Paging{Kind: job.PagingLink, NextHeader: name})
 	}
-	return nil
+	return collect.Find(ways, func(paging *job.Paging) bool { return p.confirms(v, paging) })
 }
 
-// byHeader looks for the parameter that takes a cursor which comes in a header.
+// byHeader is for a cursor that comes in a header.
 func (p *prober) byHeader(v firstPage) *job.Paging {
 	header := v.nextHeader()
 	if header == "" {
 		return nil
 	}
-	cursor := quote(v.header.Get(header))
-	for name := range p.candidates(v, cursorRole, cursor) {
-		paging := &job.Paging{Kind: job.PagingCursor, Param: name, NextHeader: header}
-		if p.follows(v.records, p.fetchAtSize(v, setting{name, cursor}).records) && p.confirms(v, paging) {
-			return paging
+	return p.byParameter(v, job.Paging{NextHeader: header}, quote(v.header.Get(header)))
+}
+
+// byParameter looks for the parameter that takes a cursor, which stands where paging says.
+func (p *prober) byParameter(v firstPage, paging job.Paging, cursor string, hints ...string) *job.Paging {
+	paging.Kind = job.PagingCursor
+	for paging.Param = range p.candidates(v, cursorRole, cursor, hints...) {
+		if p.follows(v.records, p.fetchAtSize(v, setting{paging.Param, cursor}).records) && p.confirms(v, &paging) {
+			return &paging
 		}
 	}
 	return nil
@@ -159,11 +158,8 @@ func (p *prober) byCounter(v firstPage) *job.Paging { return p.byCursor(v, true)
 func (p *prober) byCursor(v firstPage, numeric bool) *job.Paging {
 	cursors := slices.DeleteFunc(v.cursors(), func(f field) bool { return f.number() >= 0 != numeric })
 	for _, cursor := range cursors[:min(len(cursors), 3)] {
-		for name := range p.candidates(v, cursorRole, cursor.value.Raw, cursorHints(last(cursor.path))...) {
-			paging := &job.Paging{Kind: job.PagingCursor, Param: name, NextPath: cursor.path}
-			if p.follows(v.records, p.fetchAtSize(v, setting{name, cursor.value.Raw}).records) && p.confirms(v, paging) {
-				return paging
-			}
+		if paging := p.byParameter(v, job.Paging{NextPath: cursor.path}, cursor.value.Raw, cursorHints(last(cursor.path))...); paging != nil {
+			return paging
 		}
 	}
 	return nil

@@ -88,9 +88,7 @@ func (s *sampler) describeRecords(first page) string {
 	return text
 }
 
-var (
-	metadataName = lazy.Regexp(`^(errors?|warnings?|links?|meta|metadata|included|includes|facets?|aggregations|sort|pageable|pagination|paging|columns|schema|headers?|filters?|extensions)$`)
-)
+var metadataName = lazy.Regexp(`^(errors?|warnings?|links?|meta|metadata|included|includes|facets?|aggregations|sort|pageable|pagination|paging|columns|schema|headers?|filters?|extensions)$`)
 
 // candidate is a value that may be the records.
 type candidate struct {

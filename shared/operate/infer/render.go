@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ferry/shared/base/collect"
+	"ferry/shared/base/jsontext"
 	"ferry/shared/base/lazy"
 )
 
@@ -173,13 +173,7 @@ func list(texts []string) string {
 	return "[" + collect.Join(texts, ", ", quote) + "]"
 }
 
-func quote(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // A string always encodes.
-	return strings.TrimSuffix(out.String(), "\n")
-}
+var quote = jsontext.Quote
 
 // literal keeps an API's text from being taken for a placeholder.
 var literal = strings.NewReplacer("${", "$${", "$[", "$$[").Replace

@@ -125,7 +125,7 @@ func (*documentReply) Error() string {
 }
 
 func explainStatus(err error) error {
-	if status, ok := errors.AsType[*httpapi.StatusError](err); ok && (status.Status == http.StatusUnauthorized || status.Status == http.StatusForbidden) {
+	if status := statusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return fmt.Errorf("%w; give the API's credentials, as in --header 'Authorization: Bearer ${env:TOKEN}'", err)
 	}
 	return err

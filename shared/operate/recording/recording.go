@@ -18,6 +18,7 @@ import (
 	"ferry/shared/base/blob"
 	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
+	"ferry/shared/base/jsontext"
 )
 
 // maxSize is the most bytes of replies that a recording may have. It is kept in memory, and in version control.
@@ -78,16 +79,14 @@ func (r *Recording) Job(name string) *Job {
 // Save writes JSON Lines, so that a change to a recording is as small in version control as it is in fact.
 func (r *Recording) Save(path string) error {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(r.Header)
+	err := jsontext.Write(&text, r.Header)
 	for _, j := range r.Jobs {
-		err = errors.Join(err, encoder.Encode(line{Job: j.Name}))
+		err = errors.Join(err, jsontext.Write(&text, line{Job: j.Name}))
 		for i := range j.Exchanges {
-			err = errors.Join(err, encoder.Encode(line{Exchange: &j.Exchanges[i]}))
+			err = errors.Join(err, jsontext.Write(&text, line{Exchange: &j.Exchanges[i]}))
 		}
 		for _, row := range j.Rows {
-			err = errors.Join(err, encoder.Encode(line{Row: json.RawMessage(row)}))
+			err = errors.Join(err, jsontext.Write(&text, line{Row: json.RawMessage(row)}))
 		}
 	}
 	if err != nil {

@@ -26,7 +26,7 @@ func TestStaticAuth(t *testing.T) {
 		must.Do(t, err)
 		name, value, _ := strings.Cut(want, ": ")
 		equal(t, name, api.requests()[0].Header.Get(name), value)
-		equal(t, "masked", c.holdsCredential(value), true)
+		equal(t, "masked", c.redactor.Holds(value), true)
 	}
 }
 

@@ -201,7 +201,7 @@ func TestLateValuesAreNotCredentials(t *testing.T) {
 	c := w.client(job.Client{}, api.URL)
 	_, err = c.Do(t.Context(), request)
 	must.Do(t, err)
-	equal(t, "masked", c.holdsCredential("page-two"), false)
+	equal(t, "masked", c.redactor.Holds("page-two"), false)
 }
 
 func TestOrigin(t *testing.T) {

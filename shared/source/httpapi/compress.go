@@ -92,12 +92,9 @@ func unsupportedFormat(name string) error {
 
 // wants reports whether a file in an archive may be the reply. Hidden files, which macOS adds, never are.
 func (c *Client) wants(name string) bool {
-	if c.archiveFile == "" {
-		return !strings.HasPrefix(path.Base(name), ".")
-	}
 	whole, _ := path.Match(c.archiveFile, name) // A malformed pattern matches nothing.
 	base, _ := path.Match(c.archiveFile, path.Base(name))
-	return (whole || base) && !strings.HasPrefix(path.Base(name), ".")
+	return (c.archiveFile == "" || whole || base) && !strings.HasPrefix(path.Base(name), ".")
 }
 
 func notOneFile(wanted int, names []string) error {

@@ -69,7 +69,7 @@ func (c *Client) checkNotAnonymous(m message) error {
 			return nil
 		}
 	}
-	signsIn := c.addAuth != nil || c.tokens != nil || c.ownHost != c.otherHosts || c.holdsCredential(m.url.RawQuery)
+	signsIn := c.addAuth != nil || c.tokens != nil || c.ownHost != c.otherHosts || c.redactor.Holds(m.url.RawQuery)
 	for name := range m.header {
 		signsIn = signsIn || !harmlessHeaders[name]
 	}
@@ -104,16 +104,14 @@ func (c *Client) stripForOtherHost(m message) (message, error) {
 	// Servers copy a request's query into their links. A signature of the link's own is not ours, and stays.
 	u := *m.url
 	u.RawQuery = joinQuery(slices.DeleteFunc(splitQuery(u.RawQuery), func(f field) bool {
-		return (secret.IsCredentialName(f.name) || f.name == c.tokenParam) && c.holdsCredential(f.value)
+		return (secret.IsCredentialName(f.name) || f.name == c.tokenParam) && c.redactor.Holds(f.value)
 	}))
-	if c.holdsCredential(u.RequestURI()) || c.holdsCredential(Unescape(u.RequestURI())) {
+	if c.redactor.Holds(u.RequestURI()) || c.redactor.Holds(Unescape(u.RequestURI())) {
 		return m, refuse("a credential")
 	}
 	m.header, m.url = header, &u
 	return m, nil
 }
-
-func (c *Client) holdsCredential(text string) bool { return c.redactor.Holds(text) }
 
 // sameOrigin reports whether credentials meant for home may go to u: the same scheme, host
 // and port, or the same host moved from plain HTTP to HTTPS on the standard ports.

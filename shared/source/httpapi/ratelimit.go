@@ -61,7 +61,7 @@ func (c *Client) waitForRateLimit(ctx context.Context, m message) error {
 func (p *rateLimiter) hold(pause time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.held = later(p.held, p.clock.Now().Add(pause))
+	p.held = clock.Latest(p.held, p.clock.Now().Add(pause))
 }
 
 // take returns the time at which the caller may send; zero when nothing has ever limited it.
@@ -71,7 +71,7 @@ func (p *rateLimiter) take(ctx context.Context) (time.Time, error) {
 	if p.gap == 0 {
 		return p.held, nil
 	}
-	slot := later(later(p.next, p.held), p.clock.Now())
+	slot := clock.Latest(p.next, p.held, p.clock.Now())
 	if p.files != nil && slot.Add(p.gap).After(p.reservedUntil) {
 		var err error
 		if slot, err = p.reserve(ctx, slot); err != nil {
@@ -86,7 +86,7 @@ func (p *rateLimiter) take(ctx context.Context) (time.Time, error) {
 func (p *rateLimiter) reserve(ctx context.Context, earliest time.Time) (start time.Time, err error) {
 	length := max(reservationLength.Truncate(p.gap), p.gap)
 	err = blob.Update(ctx, p.files, p.key, func(b *reservation) (bool, error) {
-		start = later(later(earliest, b.Until), p.clock.Now())
+		start = clock.Latest(earliest, b.Until, p.clock.Now())
 		b.Until = start.Add(length)
 		return true, nil
 	})
@@ -94,13 +94,6 @@ func (p *rateLimiter) reserve(ctx context.Context, earliest time.Time) (start ti
 		p.reservedUntil = start.Add(length)
 	}
 	return start, err
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // Space keeps the starts of the client's requests at least gap apart, whatever its rate limit allows.

@@ -140,7 +140,7 @@ func TestProxy(t *testing.T) {
 	equal(t, "body", reply.Body, "by proxy")
 	equal(t, "URI", proxy.requests()[0].RequestURI, api.URL+"/x")
 	equal(t, "credentials", proxy.requests()[0].Header.Get("Proxy-Authorization"), "Basic "+basicToken("ads", "canary"))
-	equal(t, "masked", c.holdsCredential(basicToken("ads", "canary")), true)
+	equal(t, "masked", c.redactor.Holds(basicToken("ads", "canary")), true)
 }
 
 func TestHostedJobsCannotReachTheRuntime(t *testing.T) {

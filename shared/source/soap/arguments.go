@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/data/record"
 	"ferry/shared/data/xmljson"
 )
 
@@ -116,12 +117,7 @@ func (w *writer) match(of string, s shape, given []member) sortedMembers {
 }
 
 // textOf keeps a number's digits, and gives an object as JSON for services that take that in a string.
-func textOf(value gjson.Result) string {
-	if value.Type == gjson.String || value.Type == gjson.Null {
-		return value.Str
-	}
-	return value.Raw
-}
+func textOf(value gjson.Result) string { return record.FromResult(value).Text }
 
 // content writes elements in the order that the type declares. Undeclared ones are put in space.
 func (w *writer) content(s shape, m sortedMembers, space string) {

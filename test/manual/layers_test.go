@@ -51,10 +51,3 @@ func TestImportsGoDownTheFolders(t *testing.T) {
 		}
 	}
 }
-
-// The library's start-up would slow every cold start, and only `ferry init` needs it.
-func TestTheFunctionsDoNotLinkTheOpenAPILibrary(t *testing.T) {
-	if linked := must.Get(exec.Command("go", "list", "-deps", "ferry/functions/...").Output()); strings.Contains(string(linked), "kin-openapi") {
-		t.Error("a function links kin-openapi")
-	}
-}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/getkin/kin-openapi/openapi3"
-
 	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 )
@@ -81,12 +79,12 @@ func lastWord(path string) string {
 }
 
 func (d document) collections() []*Collection {
-	items, deletable := map[string]*openapi3.PathItem{}, map[string]bool{}
+	items, deletable := map[string]*pathItem{}, map[string]bool{}
 	keyParameters := map[string]string{}
-	paths := slices.Sorted(maps.Keys(d.Paths.Map()))
-	paths = slices.DeleteFunc(paths, func(path string) bool { return d.Paths.Value(path) == nil })
+	paths := slices.Sorted(maps.Keys(d.Paths))
+	paths = slices.DeleteFunc(paths, func(path string) bool { return d.Paths[path] == nil })
 	for _, path := range paths {
-		item := d.Paths.Value(path)
+		item := d.Paths[path]
 		if items[pattern(path)] == nil || item.Get != nil {
 			items[pattern(path)] = item
 		}
@@ -102,7 +100,7 @@ func (d document) collections() []*Collection {
 	}
 	var all []*Collection
 	for _, path := range paths {
-		if c := d.collection(path, d.Paths.Value(path)); c != nil {
+		if c := d.collection(path, d.Paths[path]); c != nil {
 			c.KeyParameter = keyParameters[pattern(path)]
 			c.Deletable = deletable[pattern(path)] || c.record != "" && deletable[c.record]
 			all = append(all, c)
@@ -118,12 +116,12 @@ func (d document) collections() []*Collection {
 }
 
 // recordName returns that of the schema with which a path's GET answers. The item may be nil.
-func (d document) recordName(item *openapi3.PathItem) string {
+func (d document) recordName(item *pathItem) string {
 	if item == nil {
 		return ""
 	}
 	reply, _ := d.reply(item.Get)
-	_, name := d.schema(reply)
+	_, name := d.resolve(reply)
 	return name
 }
 
@@ -131,22 +129,22 @@ func (d document) recordName(item *openapi3.PathItem) string {
 var notReading = lazy.Regexp(`(?i)^(log_?(in|out)|sign_?(in|out)|delete|remove|reset|send|start|stop|run|trigger|revoke|cancel|refresh|purge|clear|sync|health|ping|version|status)([_-]|$)`)
 
 // collection returns nil for a path that is none.
-func (d document) collection(path string, item *openapi3.PathItem) *Collection {
+func (d document) collection(path string, item *pathItem) *Collection {
 	if item.Get == nil || !strings.HasPrefix(path, "/") || notReading().MatchString(lastWord(path)) {
 		return nil
 	}
 	c := &Collection{Path: path, pattern: pattern(path), Name: lastWord(path), Summary: item.Get.Summary, creatable: item.Post != nil}
 	reply, kinds := d.reply(item.Get)
-	schema, _ := d.schema(reply)
-	records, place := d.recordsIn(schema, 2)
+	reply, _ = d.resolve(reply)
+	records, place := d.recordsIn(reply, 2)
 	endsInParameter := strings.HasSuffix(pattern(path), "}")
 	switch {
-	case records != nil && (!endsInParameter || schema.Items != nil):
-		record, name := d.schema(records)
+	case records != nil && (!endsInParameter || reply.Items != nil):
+		record, name := d.resolve(records)
 		c.record, c.Records, c.Fields = name, place, slices.Sorted(maps.Keys(d.properties(record)))
 	case endsInParameter, !strings.HasSuffix(c.Name, "s"):
 		return nil
-	case schema != nil && (len(d.properties(schema)) > 0 || schema.Items != nil || !schema.Type.Permits("object")):
+	case reply != nil && (len(d.properties(reply)) > 0 || reply.Items != nil || !reply.mayBeObject()):
 		return nil
 	case kinds != nil && !strings.Contains(strings.Join(kinds, " "), "json"):
 		return nil
@@ -154,20 +152,22 @@ func (d document) collection(path string, item *openapi3.PathItem) *Collection {
 	if end := strings.LastIndexByte(path, '}'); end >= 0 {
 		c.Owner = path[:end+1]
 	}
-	c.Conflicts = item.Get.Responses != nil && item.Get.Responses.Value("409") != nil
+	c.Conflicts = item.Get.Responses["409"] != nil
 	for _, p := range d.parameters(item) {
 		// In a job, a name such as ${env:KEY} would send that variable to the API.
-		if p.In != openapi3.ParameterInQuery || strings.Contains(p.Name, "${") || strings.Contains(p.Name, "$[") {
+		if p.In != "query" || strings.Contains(p.Name, "${") || strings.Contains(p.Name, "$[") {
 			continue
 		}
 		parameter := Parameter{Name: p.Name, Required: p.Required}
-		if schema, _ := d.schema(p.Schema); schema != nil {
-			if schema.Default != nil {
-				parameter.Default = fmt.Sprint(schema.Default)
-			}
-			for _, value := range schema.Enum {
-				parameter.Values = append(parameter.Values, fmt.Sprint(value))
-			}
+		values, _ := d.resolve(p.Schema)
+		if values == nil {
+			values = &schema{Default: p.Default, Enum: p.Enum}
+		}
+		if values.Default != nil {
+			parameter.Default = fmt.Sprint(values.Default)
+		}
+		for _, value := range values.Enum {
+			parameter.Values = append(parameter.Values, fmt.Sprint(value))
 		}
 		c.Query = append(c.Query, parameter)
 	}
@@ -176,22 +176,22 @@ func (d document) collection(path string, item *openapi3.PathItem) *Collection {
 
 // recordsIn returns the schema of the objects that a reply lists, or nil, and the keys that lead to them.
 // An object with an id is a record, whatever lists it has.
-func (d document) recordsIn(schema *openapi3.Schema, depth int) (*openapi3.SchemaRef, []string) {
-	if schema == nil {
+func (d document) recordsIn(reply *schema, depth int) (*schema, []string) {
+	if reply == nil {
 		return nil, nil
 	}
-	if schema.Items != nil {
-		if record, _ := d.schema(schema.Items); record != nil && !record.Type.Permits("object") {
+	if reply.Items != nil {
+		if record, _ := d.resolve(reply.Items); record != nil && !record.mayBeObject() {
 			return nil, nil
 		}
-		return schema.Items, nil
+		return reply.Items, nil
 	}
-	properties := d.properties(schema)
+	properties := d.properties(reply)
 	if depth == 0 || properties["id"] != nil {
 		return nil, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		inner, _ := d.schema(properties[name])
+		inner, _ := d.resolve(properties[name])
 		if records, place := d.recordsIn(inner, depth-1); records != nil && !slices.Contains([]string{"errors", "links", "included", "warnings"}, name) {
 			return records, append([]string{name}, place...)
 		}

@@ -127,13 +127,23 @@ func TestPick(t *testing.T) {
 }
 
 func TestDamagedDocuments(t *testing.T) {
-	for _, text := range []string{`{"swagger": "2.0", "paths": {"/a": null}}`, `{"openapi": "3.1.0", "paths": {"/as": {"get": 5}}}`, "openapi: 3.0.0\npaths: ["} {
+	for _, text := range []string{`{"swagger": "2.0", "paths": {"/a": null}}`, `{"openapi": "3.1.0", "paths": {"/as": 5}}`, "openapi: 3.0.0\npaths: ["} {
 		if api, err := openapi.Read(text); err == nil && api.Collections != nil || err != nil && !fault.IsInvalid(err) {
 			t.Errorf("%s: got %v, %v", text, api, err)
 		}
 	}
 	if openapi.IsDocument(`{"openapi": "/docs", "data": []}`) {
 		t.Error("a reply with a field named openapi is taken for a document")
+	}
+}
+
+func TestPartsOfTheWrongTypeAreLeftOut(t *testing.T) {
+	const text = `{"openapi": "3.1.0", "paths": {"x-note": "text", "/pets": {"get": {"parameters": [{"name": "a", "in": "query", "required": "no!"}], "responses": {"200":
+  {"content": {"application/json": {"schema": {"items": {"type": ["object", "null"], "not": true, "allOf": [true], "properties": {"name": {"items": []}}}}}}}}}}}}`
+	for _, text := range []string{text, "# YAML\n" + text} {
+		if got, want := describe(must.Get(openapi.Read(text))), "\n/pets [] [name] [{a false  []}] false"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 

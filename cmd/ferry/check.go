@@ -124,7 +124,7 @@ func (c *checker) check(ctx context.Context, path string, options jobfile.Option
 		err = c.names.claim(path, selected)
 	}
 	if err == nil && options.Environment == "" {
-		err = checkEnvironments(path, options, doc)
+		err = c.checkEnvironments(path, options, doc)
 	}
 	if err == nil && c.strict && len(doc.Warnings) > 0 {
 		err = fault.Invalidf("--strict allows no warning: do as each says")
@@ -143,9 +143,9 @@ func (c *checker) check(ctx context.Context, path string, options jobfile.Option
 }
 
 // checkEnvironments finds a mistake in an environment before the day on which it is applied.
-func checkEnvironments(path string, options jobfile.Options, doc *jobfile.Document) error {
+func (c *checker) checkEnvironments(path string, options jobfile.Options, doc *jobfile.Document) error {
 	for _, options.Environment = range doc.Environments {
-		if _, err := jobfile.Load(path, options); err != nil {
+		if _, _, err := c.load(path, options, ""); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"ferry/localstack/must"
 	"ferry/shared/base/clock/clocktest"
 	"ferry/shared/base/secret"
 )
@@ -83,4 +87,20 @@ func TestParams(t *testing.T) {
 			t.Errorf("params %q exited with %d and printed %q %s", c.args, status, &stdout, &stderr)
 		}
 	}
+}
+
+func TestASourceWithADateFromTodayIsCheckedAndAddedTo(t *testing.T) {
+	d := newDesk(t, "CREATE TABLE things (id INT)")
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `[{"id": 1}, {"id": 2}]`) }))
+	defer api.Close()
+	path := filepath.Join(d.dir, "shop.yaml")
+	must.Do(t, os.WriteFile(path, fmt.Appendf(nil, `baseUrl: %s
+database: %s
+schedule: {scheduleTime: "02:00", endDate: today()+30}
+environments: {prod: {description: Live}}
+streams:
+  orders: {httpUrl: /orders, primaryKey: id}
+`, api.URL, d.db.JDBC()), 0o600))
+	d.ferry(0, []string{"check", path}, "ok ")
+	d.ferry(0, []string{"init", "/refunds", "--add", path}, "Added the stream refunds")
 }

@@ -25,12 +25,12 @@ func AddStream(ctx context.Context, o Options) (*Draft, error) {
 	if err != nil {
 		return nil, fault.Invalid(err)
 	}
-	doc, err := jobfile.LoadText(o.Output, data, jobfile.Options{})
+	doc, err := o.load(o.Output, data)
 	if err != nil {
 		return nil, err
 	}
-	source := existingSource{o.Output, data, collect.Map(doc.Jobs, func(file *jobfile.File) *job.Job { return file.Job })}
-	if o.URL, err = source.shorten(ctx, o); err != nil {
+	source := existingSource{o, data, collect.Map(doc.Jobs, func(file *jobfile.File) *job.Job { return file.Job })}
+	if o.URL, err = source.shorten(ctx); err != nil {
 		return nil, err
 	}
 	name, isPath := streamName(cmp.Or(o.Name, resource(o.URL))), strings.HasPrefix(o.URL, "/")
@@ -56,7 +56,7 @@ func AddStream(ctx context.Context, o Options) (*Draft, error) {
 		return nil, err
 	}
 	defer s.client.Close()
-	if err := source.checkHost(ctx, o, request.URL, s.origin); err != nil {
+	if err := source.checkHost(ctx, request.URL, s.origin); err != nil {
 		return nil, err
 	}
 	found, err := s.sample(ctx, o, name)
@@ -73,11 +73,11 @@ func AddStream(ctx context.Context, o Options) (*Draft, error) {
 	if d.File, err = jobfile.AddStream(o.Output, data, d.Stream, stream); err != nil {
 		return nil, err
 	}
-	return d, d.check()
+	return d, d.check(o)
 }
 
 type existingSource struct {
-	path    string
+	options Options // Its Output is the file.
 	data    []byte
 	streams []*job.Job
 }
@@ -85,11 +85,11 @@ type existingSource struct {
 // try returns the job that a stream with this request would be.
 func (e existingSource) try(request job.Request) (*job.Job, error) {
 	keys := append(requestMembers(request, request.Method), raw("columns", `"id"`), raw("primaryKey", `"id"`), raw("versionColumn", "null"))
-	text, err := jobfile.AddStream(e.path, e.data, trialStream, nested(trialStream, keys...).render(jobfile.IsYAML(e.path)))
+	text, err := jobfile.AddStream(e.options.Output, e.data, trialStream, nested(trialStream, keys...).render(jobfile.IsYAML(e.options.Output)))
 	if err != nil {
 		return nil, err
 	}
-	doc, err := jobfile.LoadText(e.path, []byte(text), jobfile.Options{})
+	doc, err := e.options.load(e.options.Output, []byte(text))
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,8 @@ func (e existingSource) try(request job.Request) (*job.Job, error) {
 }
 
 // shorten returns the user's URL as a path, if it is under the source's baseUrl, so that it follows the environments.
-func (e existingSource) shorten(ctx context.Context, o Options) (string, error) {
+func (e existingSource) shorten(ctx context.Context) (string, error) {
+	o := e.options
 	root, err := e.try(job.Request{Method: "GET", URL: "/"})
 	if err != nil || strings.HasPrefix(o.URL, "/") {
 		return o.URL, nil //nolint:nilerr // A source with no baseUrl has only whole addresses.
@@ -125,7 +126,7 @@ func (e existingSource) shorten(ctx context.Context, o Options) (string, error) 
 }
 
 // checkHost refuses an address if the source's shared credentials would go to a host that does not get them already.
-func (e existingSource) checkHost(ctx context.Context, o Options, address, origin string) error {
+func (e existingSource) checkHost(ctx context.Context, address, origin string) error {
 	bare, err := e.try(job.Request{Method: "GET", URL: address})
 	if err != nil {
 		return err
@@ -144,11 +145,11 @@ func (e existingSource) checkHost(ctx context.Context, o Options, address, origi
 		}
 		input := new(userInput)
 		input.use(j)
-		if _, theirs, err := input.resolve(ctx, o); err == nil && sameHost(theirs, origin) {
+		if _, theirs, err := input.resolve(ctx, e.options); err == nil && sameHost(theirs, origin) {
 			return nil
 		}
 	}
-	return fault.Invalidf("this address is on another host than the streams of %s, whose shared credentials would go there: draft a source of its own", e.path)
+	return fault.Invalidf("this address is on another host than the streams of %s, whose shared credentials would go there: draft a source of its own", e.options.Output)
 }
 
 // sendsAllOf reports whether a stream has kept the credentials that a bare one inherits.

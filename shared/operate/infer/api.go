@@ -58,7 +58,7 @@ func fromDocument(ctx context.Context, o Options, location string) (*Draft, erro
 		return nil, err
 	}
 	d.File = apiFile(jobfile.IsYAML(d.Path), name, input, streams, o.Redactor)
-	return d, d.check()
+	return d, d.check(o)
 }
 
 var titleFiller = lazy.Regexp(`(?i)\b(rest|api|openapi|swagger|v?\d[\d.]*)\b`)

@@ -92,7 +92,7 @@ func Source(ctx context.Context, o Options) (*Draft, error) {
 	}
 	d := found.draft(cmp.Or(o.Output, found.name+".json"), input)
 	d.File = found.file(jobfile.IsYAML(d.Path), input)
-	return d, d.check()
+	return d, d.check(o)
 }
 
 // sample finds out all about the user's request.
@@ -138,9 +138,13 @@ func (p findings) draft(path string, input *userInput) *Draft {
 	return d
 }
 
+func (o Options) load(path string, text []byte) (*jobfile.Document, error) {
+	return jobfile.LoadText(path, text, jobfile.Options{Today: o.Clock.Now()})
+}
+
 // check passes a file with a blocker, which may be invalid on purpose.
-func (d *Draft) check() error {
-	if _, err := jobfile.LoadText(d.Path, []byte(d.File), jobfile.Options{}); err != nil && d.Blocker == "" {
+func (d *Draft) check(o Options) error {
+	if _, err := o.load(d.Path, []byte(d.File)); err != nil && d.Blocker == "" {
 		return fmt.Errorf("the drafted file is not valid: %w", err)
 	}
 	return nil

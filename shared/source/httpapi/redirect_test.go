@@ -160,3 +160,23 @@ func TestHostedJobsCannotReachTheRuntime(t *testing.T) {
 	equal(t, "requests to other loopback ports", len(api.requests()), 1)
 	equal(t, "requests that got through", len(runtime.requests())+len(proxy.requests()), 0)
 }
+
+func TestEachClientCertificateHasItsOwnToken(t *testing.T) {
+	w := newWorld(t)
+	api := unstarted(t, answer(`{"access_token": "a-token"}`))
+	api.TLS = &tls.Config{ClientAuth: tls.RequestClientCert}
+	api.StartTLS()
+	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: api.Certificate().Raw}))
+	key := keyPEM(t, api.TLS.Certificates[0].PrivateKey)
+	for _, spec := range []job.Client{
+		{Login: &job.Login{Request: job.Request{URL: api.URL + "/login"}, TokenPath: job.Path{"access_token"}, InHeader: true}},
+		{Auth: &job.Auth{Kind: job.AuthOAuth2, TokenURL: api.URL + "/login", ClientID: "shared"}},
+	} {
+		before := len(api.requests())
+		for _, cert := range []string{ca, ca + ca, ca} {
+			spec.CA, spec.Cert, spec.Key = ca, cert, key
+			must.Get(get(t, w.client(spec, api.URL), api.URL))
+		}
+		equal(t, "three requests and their logins", len(api.requests())-before, 5)
+	}
+}

@@ -117,6 +117,9 @@ func (s *tokens) next(ctx context.Context, old *token) (*token, error) {
 
 // cached keeps the grants of fetch under key. A broken cache costs only a login, so it fails nothing.
 func (c *Client) cached(files blob.Store, key string, fetch func(context.Context) (grant, error)) func(context.Context, string) (grant, bool, error) {
+	if c.certificate != "" {
+		key = tokenKey(key, c.certificate)
+	}
 	return func(ctx context.Context, refused string) (grant, bool, error) {
 		var g grant
 		if files != nil {

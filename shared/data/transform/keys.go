@@ -62,12 +62,23 @@ func (c *compiler) encoded(n *node, encode func(m *machine, b []byte, v *value) 
 }
 
 // identity is a node for a hash of several values, which are the same to it if they are equal or both NULL.
+// A number or a boolean counts as its shortest text, since APIs send 7 and "7" in one field, and = takes them as equal.
 func (c *compiler) identity(nodes ...*node) *node {
 	var b []byte
+	var reduced apd.Decimal
 	return c.lenient(text, func(m *machine, r *value, a []*value) *value {
 		b = b[:0]
 		for _, v := range a {
-			b = append(m.appendKey(b, v), 0xff) // Which no text holds.
+			switch v.kind {
+			case number:
+				reduced.Reduce(&v.num)
+				b = reduced.Append(append(b, 's'), 'f')
+			case boolean:
+				b = append(append(b, 's'), m.spell(v)...)
+			default:
+				b = m.appendKey(b, v)
+			}
+			b = append(b, 0xff) // Which no text holds.
 		}
 		sum := sha256.Sum256(b)
 		return r.setText(m.keep(hex.AppendEncode(m.scratch[:0], sum[:16])))

@@ -64,7 +64,11 @@ func TestQueriesThatSpanRows(t *testing.T) {
 		"SELECT MAX(qty) OVER (ORDER BY price), MIN(qty) OVER (ORDER BY price DESC), SUM(price) OVER (ORDER BY id) FROM t":                    "10|2|0.10 10|5|9007199254740993.11 10|3|9007199254740993.31 NULL|2|9007199254740983.31 10|2|9007199254740983.41",
 		"SELECT LAST_VALUE(id) OVER (ORDER BY shop DESC NULLS FIRST, at ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) FROM t":                     "1 2 3 4 5",
 		"SELECT SUM(total) OVER (ORDER BY shop) FROM (SELECT shop, SUM(price) AS total FROM t WHERE id <> 2 GROUP BY shop)":                   "-9.70 -10.00 -9.60",
-		"SELECT id FROM t LIMIT 2": "1 2",
+		"SELECT id FROM t LIMIT 2":                                                                                                                           "1 2",
+		"SELECT id FROM t WHERE price NOT IN (SELECT '0.1' FROM t)":                                                                                          "2 3 4",
+		"SELECT COUNT(*) FROM t GROUP BY IF(id = 3, '0.1', price)":                                                                                           "3 1 1",
+		`SELECT k, v FROM t, UNNEST('[{"note": "gift"}, {"k": "p", "v": 1}]') AS u (k, v) WHERE id = 5`:                                                      "NULL|NULL p|1",
+		"SELECT a, b FROM (SELECT tags FROM t WHERE id = 5), UNNEST(tags) AS u (a, b)":                                                                       "p|1",
 		"SELECT id FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY shop ORDER BY at DESC) AS rn FROM t) WHERE rn = 1":                                        "2 3 4 5",
 		"SELECT id FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY shop ORDER BY PROCTIME()) AS rn FROM t) WHERE rn <= 1":                                   "1 2 4 5",
 		"SELECT RANK() OVER (ORDER BY price), DENSE_RANK() OVER (ORDER BY price), NTILE(2) OVER (ORDER BY id) FROM t":                                        "2|2|1 5|4|1 4|3|1 1|1|2 2|2|2",
@@ -103,6 +107,16 @@ func TestRowsThatAQueryCannotComputeAreDirty(t *testing.T) {
 
 	w.transformer = `"transformer": {"transformSql": "SELECT id, (SELECT id FROM t) FROM t"},`
 	w.fails("stands for one value has 4 rows")
+}
+
+func TestUnnestDoesNotGuessWhichFieldIsMissing(t *testing.T) {
+	t.Parallel()
+	w := newQuery(t, "SELECT sku, n FROM t, UNNEST(tags) AS u (sku, n)", 2, "")
+	result := w.load([]string{`{"id":1,"tags":[{"note":"gift"}]}`, `{"id":2,"tags":[{"sku":"a"},{}]}`})
+	w.wantResults(result, 2, "a|NULL NULL|NULL")
+	if result.Dirty != 1 {
+		t.Errorf("got %v, want one dirty record", result)
+	}
 }
 
 func TestAQueryKeepsTheGuardsOfItsTable(t *testing.T) {

@@ -2,8 +2,10 @@ package transform
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -48,10 +50,15 @@ func (u *unnest) each(m *machine, row []record.Value, next func([]record.Value) 
 	if collection.IsObject() && len(u.fields) != 2 {
 		return sqlReject(errors.New("UNNEST of a map gives two columns, a key and a value"))
 	}
+	byName := len(u.fields) > 1 && collection.IsArray() && slices.ContainsFunc(collection.Array(), u.hasNamedField)
 	for key, element := range collection.ForEach {
 		count++
 		u.out = append(u.out[:0], row...)
-		for _, cell := range u.cells(key, element, collection.IsObject()) {
+		cells := u.cells(key, element, collection.IsObject(), byName)
+		if cells == nil {
+			return sqlReject(fmt.Errorf("an object in UNNEST has none of the fields %s, nor one value for each; name the columns as its fields", strings.Join(u.fields, ", ")))
+		}
+		for _, cell := range cells {
 			u.out = append(u.out, record.FromResult(cell))
 		}
 		if u.ordinal {
@@ -71,17 +78,25 @@ func (u *unnest) each(m *machine, row []record.Value, next func([]record.Value) 
 	return next(u.out)
 }
 
-// cells spreads an element over the columns. Several take an object's fields by name or, if it has none of theirs, by position.
-func (u *unnest) cells(key, element gjson.Result, inMap bool) []gjson.Result {
+func (u *unnest) hasNamedField(element gjson.Result) bool {
+	return slices.ContainsFunc(u.fields, func(field string) bool { return element.Get(gjson.Escape(field)).Exists() })
+}
+
+// cells spreads an element over the columns. Several take an object's fields by name or, if no element of the array has
+// one of those, by position. It is nil for an object with too few or too many fields, whose positions mean nothing.
+func (u *unnest) cells(key, element gjson.Result, inMap, byName bool) []gjson.Result {
 	switch {
 	case inMap:
 		return []gjson.Result{key, element}
 	case len(u.fields) == 1:
 		return []gjson.Result{element}
+	case byName && element.IsObject():
+		return collect.Map(u.fields, func(field string) gjson.Result { return element.Get(gjson.Escape(field)) })
 	}
-	cells := collect.Map(u.fields, func(field string) gjson.Result { return element.Get(gjson.Escape(field)) })
-	if !slices.ContainsFunc(cells, gjson.Result.Exists) {
-		copy(cells, element.Get("@values").Array())
+	cells, values := make([]gjson.Result, len(u.fields)), element.Get("@values").Array()
+	if element.IsObject() && len(values) > 0 && len(values) != len(cells) {
+		return nil
 	}
+	copy(cells, values)
 	return cells
 }

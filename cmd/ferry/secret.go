@@ -14,9 +14,6 @@ import (
 	"ferry/shared/operate/control"
 )
 
-// maxSecret is the most that an SSM parameter holds.
-const maxSecret = 8 << 10
-
 func newSecretCommand(a *app) *cobra.Command {
 	var remove bool
 	command := &cobra.Command{
@@ -45,15 +42,11 @@ read from standard input, without its last line break, so that it stays out of t
 			if err != nil {
 				return fmt.Errorf("read the value: %w", err)
 			}
-			if len(value) > maxSecret {
-				return fault.Invalidf("a secret holds up to %d KB: keep a longer one in Secrets Manager", maxSecret>>10)
-			}
-			a.redactor.Add(value)
-			if err := c.PutSecret(ctx, args[0], value); err != nil {
+			a.redactor.Add(strings.TrimPrefix(value, "\uFEFF"))
+			if err := c.ReplaceSecret(ctx, args[0], value); err != nil {
 				return err
 			}
 			a.say("stored ${secret:%s}", args[0])
-			c.WarnOfCopies(ctx, args[0])
 			return nil
 		}),
 	}
@@ -77,7 +70,6 @@ func (a *app) readSecret() (string, error) {
 	if typed, asked, err := a.askHidden("Value: "); asked {
 		return typed, err
 	}
-	piped, err := io.ReadAll(io.LimitReader(a.stdin, 2*maxSecret))
-	value := strings.TrimPrefix(string(piped), "\uFEFF")
-	return strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r"), err
+	piped, err := io.ReadAll(io.LimitReader(a.stdin, 2*control.MaxSecret))
+	return string(piped), err
 }

@@ -266,6 +266,9 @@ func (e *expander) custom(name, text string, from origin) (value, error) {
 // UndefinedError is a ${name} that has no value.
 type UndefinedError struct{ Name string }
 
+const defineIt fault.Remedy = `add it to "params" or pass it with -p, or write $${ for the characters themselves`
+
 func (e *UndefinedError) Error() string {
-	return fmt.Sprintf(`${%.80s} is not defined; add it to "params" or pass it with -p, or write $${ for the characters themselves`, e.Name)
+	return fmt.Sprintf("${%.80s} is not defined; %s", e.Name, defineIt)
 }
+func (e *UndefinedError) Unwrap() error { return defineIt }

@@ -3,8 +3,10 @@ package console
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"ferry/shared/base/fault"
 	"ferry/shared/operate/control"
 )
 
@@ -26,6 +28,7 @@ var actions = map[string]action{
 	"backfill": {verb: "Backfill", do: backfill, preview: previewBackfill, makesRuns: true},
 	"retry":    {verb: "Retry", do: retry, preview: previewRetry},
 	"rollback": {verb: "Roll back", do: rollback, preview: previewRollback},
+	"secret":   {verb: "Replace a secret", do: replaceSecret, preview: previewSecrets},
 	"replay":   {verb: "Replay", do: replay},
 	"cancel":   {verb: "Cancel", do: cancel},
 	"pause":    {verb: "Pause", do: pause},
@@ -125,6 +128,26 @@ func previewRollback(v *visit, f *form) error {
 	version, err := f.number("version", "Version")
 	if err == nil {
 		f.Changes, _, err = v.control.Rollback(v.Context(), f.ID, version, true)
+	}
+	return err
+}
+
+func replaceSecret(ctx context.Context, c *control.Control, f *form) (string, string, error) {
+	secrets, err := c.SecretsOf(ctx, f.Job())
+	if err != nil {
+		return "", "", err
+	}
+	if !slices.ContainsFunc(secrets, func(s control.JobSecret) bool { return s.Name == f.Get("name") }) {
+		return "", "", fault.Invalidf("no secret of %s is chosen: choose one", f.Job())
+	}
+	err = c.ReplaceSecret(ctx, f.Get("name"), strings.ReplaceAll(f.secret, "\r\n", "\n"))
+	return f.ID, "The secret was replaced. Each run uses it from its next attempt, so retry those that have failed.", err
+}
+
+func previewSecrets(v *visit, f *form) (err error) {
+	f.Secrets, err = v.control.SecretsOf(v.Context(), f.Job())
+	if len(f.Secrets) == 1 {
+		f.Set("name", f.Secrets[0].Name)
 	}
 	return err
 }

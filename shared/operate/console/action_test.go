@@ -9,6 +9,7 @@ import (
 
 	"ferry/localstack/emulator/awstest"
 	"ferry/localstack/samplejobs"
+	"ferry/shared/operate/control"
 	"ferry/shared/run"
 )
 
@@ -117,6 +118,22 @@ func TestRefusalsNameTheFormsOwnFields(t *testing.T) {
 		got := r.act(c.action, c.id, c.form)
 		if text := html.UnescapeString(got.body); got.status == http.StatusOK || !strings.Contains(text, c.want) || strings.Contains(text, " --") {
 			t.Errorf("%s with %s: status %d, and no %q or a flag in\n%s", c.action, c.form, got.status, c.want, got.body)
+		}
+	}
+}
+
+func TestANewRunHasExactlyTheParametersOfTheOld(t *testing.T) {
+	t.Parallel()
+	r := start(t, 1)
+	r.deploy("orders", "")
+	for _, shop := range []string{"north\nday=1", "north ", `"north"`, `"north "`} {
+		old, err := r.control.Trigger(t.Context(), control.TriggerRequest{Job: "orders", Params: map[string]string{"shop": shop}})
+		awstest.Require(t, err)
+		r.act("cancel", old.ID, "")
+		_, query, _ := strings.Cut(regexp.MustCompile(`id="again" href="(.*?)"`).FindStringSubmatch(r.get("/run", old.ID).body)[1], "?")
+		made := r.act("trigger", "orders", html.UnescapeString(query)).want(http.StatusOK, "was created")
+		if got, err := r.control.Detail(t.Context(), made.url.Query().Get("id")); len(got.Given) != 1 || got.Given["shop"] != shop {
+			t.Errorf("%q became %q: %v", shop, got.Given, err)
 		}
 	}
 }

@@ -55,6 +55,7 @@ func TestInABrowser(t *testing.T) {
 		{"backfill", aBackfillIsRefusedStartedCancelledAndRepaired},
 		{"dirty", everyCauseAndAnEmptyReplayAreShown},
 		{"shrink", aShrinkIsAcceptedOnlyByItsOwnBox},
+		{"secret", aRevokedTokenIsReplacedAndKeptNowhere},
 		{"rollback", aVersionIsRolledBack},
 		{"retry", aRetryReleasesTheBlockedJob},
 		{"gaps", gapsAndStuckRunsAreInView}, // Last, as it moves the clock.
@@ -337,6 +338,45 @@ func aShrinkIsAcceptedOnlyByItsOwnBox(s scene) {
 	awstest.Require(s.t, r.store.Do(s.t.Context(), id, guarded))
 	s.run("await refresh()")
 	s.sees("h1", "succeeded")
+}
+
+func aRevokedTokenIsReplacedAndKeptNowhere(s scene) {
+	const token = "a-new-token\nof-two-lines"
+	r := s.rig
+	r.deploy(s.job+"_other", "")
+	r.deployReader(s.job, `"retries": 0,`, `"auth": {"type": "bearer", "token": "revoked-`+s.job+`"},`)
+	id := r.trigger(s.job, "")
+	r.settle(id, tally.Result{}, fault.At(errors.New("HTTP 401 Unauthorized"), "page 1"))
+	s.open(r.home.String())
+	s.sees("#troubled-"+s.job+" .button", "Secret…")
+	s.follow("#troubled-" + s.job + " .why a")
+	s.follow("#failure #secrets")
+	s.sees(".tick b", "reader.auth.token writer.password")
+	s.sees(".tick .soft", "Other jobs that this changes")
+	s.click(".tick")
+	s.fill("#secret", token)
+	s.shoot(s.job)
+	const kept = `JSON.stringify([history.state, navigation.entries().map((e) => e.url), localStorage, sessionStorage, document.cookie, document.documentElement.outerHTML]).includes("a-new-token")`
+	s.want(`[getComputedStyle($("#secret")).webkitTextSecurity, `+kept+`]`, "disc,false")
+
+	mend := r.account.Intercept(front.Next(1, "PutParameter", front.Outage))
+	s.click("#go")
+	s.sees("#refusal", "store secret")
+	mend()
+	s.want(`[$("#secret").value, $(":checked + span b").innerText, `+kept+`]`, token+",reader.auth.token,false")
+	s.follow("#go")
+	s.sees(".messages", "The secret was replaced")
+	s.want(`[$(".id").textContent, $$("#retry").length, `+kept+`]`, id+",1,false")
+	s.back()
+	s.want(`[$("#secret").value, `+kept+`]`, ",false")
+
+	secrets, err := r.control.SecretsOf(s.t.Context(), s.job)
+	awstest.Require(s.t, err)
+	for i, want := range []string{token, "p"} {
+		if got, err := r.account.Deployment.Secrets(r.account.Config, owner)(s.t.Context(), "secret", secrets[i].Name); got != want {
+			s.t.Errorf("%s holds %q: %v", secrets[i].Keys, got, err)
+		}
+	}
 }
 
 func aVersionIsRolledBack(s scene) {

@@ -82,12 +82,14 @@ func (r *rig) latest(job int) control.Run {
 }
 
 // deploy applies a job that loads a table by day, with more keys at its top.
-func (r *rig) deploy(name, keys string) {
+func (r *rig) deploy(name, keys string) { r.t.Helper(); r.deployReader(name, keys, "") }
+
+func (r *rig) deployReader(name, keys, readerKeys string) {
 	r.t.Helper()
 	file, err := jobfile.Parse(fmt.Appendf(nil, `{%s "timeZone": "UTC", "params": {"day": "$[yyyy-MM-dd-1]", "shop": "a"}, "job": {"content": [{
-		"reader": {"name": "httpreader", "parameter": {"httpUrl": "http://127.0.0.1:1/${shop}/${day}", "column": ["id"]}},
+		"reader": {"name": "httpreader", "parameter": {%s "httpUrl": "http://127.0.0.1:1/${shop}/${day}", "column": ["id"]}},
 		"writer": {"name": "mysqlwriter", "parameter": {"writeMode": "update", "username": "u", "password": "p", "column": ["id"],
-			"connection": [{"jdbcUrl": "jdbc:mysql://127.0.0.1:1/shop", "table": ["t"]}]}}}]}}`, keys), jobfile.Options{Name: name})
+			"connection": [{"jdbcUrl": "jdbc:mysql://127.0.0.1:1/shop", "table": ["t"]}]}}}]}}`, keys, readerKeys), jobfile.Options{Name: name})
 	awstest.Require(r.t, err)
 	_, err = r.control.Apply(r.t.Context(), []*jobfile.File{file}, control.ApplyOptions{})
 	awstest.Require(r.t, err)

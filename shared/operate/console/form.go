@@ -1,9 +1,9 @@
 package console
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -12,6 +12,7 @@ import (
 	"ferry/shared/base/fault"
 	"ferry/shared/job/param"
 	"ferry/shared/operate/control"
+	"ferry/shared/run"
 )
 
 // wording has refusals and warnings name the fields and buttons of pages/action.html.
@@ -43,6 +44,7 @@ const (
 type form struct {
 	url.Values
 	Action, ID string
+	secret     string // Kept out of Values, so that no page and no digest has it.
 
 	Error     string
 	Questions []string // What the user must accept to go ahead, by ticking Box.
@@ -54,7 +56,26 @@ type form struct {
 	Planned   []control.PlannedRun
 	Shrink    string // Why maxShrink stopped the run.
 	Changes   []control.Change
+	Secrets   []control.JobSecret
 }
+
+func readForm(v *visit) (*form, error) {
+	if err := v.ParseForm(); err != nil {
+		return nil, fault.Invalidf("the form cannot be read") // The parser's error quotes it, and it may hold a secret.
+	}
+	f := &form{Values: v.Form, Action: v.PathValue("action"), ID: v.Form.Get("id"), secret: v.PostForm.Get("secret")}
+	f.Del("secret")
+	if !f.On("once") || f.secret != "" { // A secret may differ from the last one sent, and storing it twice does no harm.
+		f.Set("once", rand.Text())
+	}
+	if !f.On("parallel") {
+		f.Set("parallel", "1")
+	}
+	return f, nil
+}
+
+// Job is the job or the source that the action is on, or whose run or backfill it is on.
+func (f *form) Job() string { return run.Key{ID: f.ID}.Job() }
 
 // Verb is the action's name, as its heading and its button have it.
 func (f *form) Verb() string { return actions[f.Action].verb }
@@ -97,9 +118,22 @@ func (f *form) params() (map[string]string, error) {
 		if err != nil {
 			return nil, fault.Invalidf("Parameters: %.60q is not written as name=value", line)
 		}
-		maps.Copy(params, more)
+		for name, value := range more {
+			if inner, err := strconv.Unquote(value); err == nil && needsQuotes(inner) {
+				value = inner
+			}
+			params[name] = value
+		}
 	}
 	return params, nil
+}
+
+// needsQuotes reports whether a parameter's value would change on a line of the form. Other quotes are part of their value.
+func needsQuotes(value string) bool {
+	if inner, err := strconv.Unquote(value); err == nil {
+		return needsQuotes(inner)
+	}
+	return strings.ContainsAny(value, "\r\n") || value != strings.TrimSpace(value)
 }
 
 func (f *form) number(name, label string) (int, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"strconv"
+	"strings"
 	"time"
 
 	"ferry/shared/base/terminal"
@@ -54,7 +55,7 @@ func toneOfRun(r control.Run) tone {
 
 func (s *Console) funcs() template.FuncMap {
 	return template.FuncMap{
-		"link": s.link, "to": s.linkTo, "bizdate": control.Bizdate, "cut": terminal.Cut,
+		"link": s.link, "to": s.linkTo, "do": s.linkToAction, "bizdate": control.Bizdate, "cut": terminal.Cut, "join": strings.Join,
 		"tone": toneOfRun, "stateTone": toneOfState, "number": number, "when": when, "stamp": stamp,
 		"relative": func(t time.Time) string { return relative(t, s.control.Clock.Now()) },
 		"once":     rand.Text, "itemized": itemized,

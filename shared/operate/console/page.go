@@ -112,6 +112,11 @@ func (s *Console) linkTo(id string, pairs ...string) string {
 	return s.link(path, append([]string{"id", id}, pairs...)...)
 }
 
+// linkToAction returns the address of an action on a job, a run or a backfill.
+func (s *Console) linkToAction(action, id string, pairs ...string) string {
+	return s.link("/do/"+action, append([]string{"id", id}, pairs...)...)
+}
+
 func statusOf(err error) int {
 	switch {
 	case errors.Is(err, errNoPage), errors.Is(err, store.ErrNotFound):

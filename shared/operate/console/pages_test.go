@@ -26,7 +26,7 @@ func TestPages(t *testing.T) {
 	name := samplejobs.Name
 
 	r.get("/", "").want(http.StatusOK, "Needs attention",
-		name(samplejobs.Failing), "token expired", "Retry", name(samplejobs.Blocked), "ended as failed", "Upstream",
+		name(samplejobs.Failing), "token expired", "Secret…", name(samplejobs.Blocked), "ended as failed", "Upstream",
 		name(samplejobs.Throttled), "429 Too Many Requests", "Other jobs", name(samplejobs.Running), "no runs yet")
 	job := r.get("/job", name(samplejobs.Failing)).want(http.StatusOK,
 		"Backfill 4 gaps", "2027-02-28: missing", "2027-03-16: failed", "Records read", "Duration", "Downstream", name(samplejobs.Blocked), "${secret:")

@@ -3,6 +3,7 @@ package console
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -30,7 +31,12 @@ type runBody struct {
 
 // GivenLines returns the parameters that the run was started with, as a form takes them.
 func (b runBody) GivenLines() string {
-	return collect.Join(slices.Sorted(maps.Keys(b.Given)), "\n", func(name string) string { return name + "=" + b.Given[name] })
+	return collect.Join(slices.Sorted(maps.Keys(b.Given)), "\n", func(name string) string {
+		if needsQuotes(b.Given[name]) {
+			return name + "=" + strconv.Quote(b.Given[name])
+		}
+		return name + "=" + b.Given[name]
+	})
 }
 
 // share is one outcome's part of the records read, in percent.

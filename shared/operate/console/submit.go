@@ -2,16 +2,12 @@ package console
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
-
-	"ferry/shared/base/fault"
-	"ferry/shared/run"
 )
 
 const (
@@ -37,19 +33,13 @@ type submission struct {
 
 // actionPage shows an action's form or, for a POST, acts. An action that is refused, or has a question, shows its form again.
 func (s *submissions) actionPage(v *visit) (page, error) {
-	if err := v.ParseForm(); err != nil {
-		return page{}, fault.Invalidf("read the form: %w", err)
+	f, err := readForm(v)
+	if err != nil {
+		return page{}, err
 	}
-	f := &form{Values: v.Form, Action: v.PathValue("action"), ID: v.Form.Get("id")}
 	a, known := actions[f.Action]
 	if !known || f.ID == "" {
 		return page{}, errNoPage
-	}
-	if !f.On("once") {
-		f.Set("once", rand.Text())
-	}
-	if !f.On("parallel") {
-		f.Set("parallel", "1")
 	}
 	var refusal error
 	if v.Method == http.MethodPost && !f.On("preview") {
@@ -63,7 +53,7 @@ func (s *submissions) actionPage(v *visit) (page, error) {
 			refusal = err
 		}
 	}
-	p := page{template: "action.html", Title: f.Verb() + " " + f.ID, Job: run.Key{ID: f.ID}.Job(), Body: f}
+	p := page{template: "action.html", Title: f.Verb() + " " + f.ID, Job: f.Job(), Body: f}
 	if errors.Is(refusal, errUnanswered) {
 		p.status = http.StatusConflict
 	} else if refusal != nil {

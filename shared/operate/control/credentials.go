@@ -15,7 +15,7 @@ import (
 
 // secretPool gives each credential of one operation a secret, and equal values the same one. It is safe for concurrent use.
 //
-// A secret's name is random and its value is never overwritten. A new password therefore changes the
+// A secret's name is random, and applying never overwrites its value. A new password therefore changes the
 // job's text, runs already created keep the old one, and the text tells nothing about either.
 type secretPool struct {
 	control *Control

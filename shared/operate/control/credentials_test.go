@@ -99,9 +99,45 @@ func TestStoringASecretWarnsOfJobsThatTookTheVariableOfThatName(t *testing.T) {
 	d := open(t)
 	d.apply(control.ApplyOptions{}, d.file("orders", "${env:SHOP_PASSWORD}"))
 	for _, name := range []string{"SHOP", "SHOP_PASSWORD"} {
-		d.WarnOfCopies(t.Context(), name)
+		must.Do(t, d.ReplaceSecret(t.Context(), name, "second-password"))
 		if warned := strings.Contains(d.warnings, "orders and every other job"); warned != (name == "SHOP_PASSWORD") {
 			t.Errorf("after %s, the warnings are %q", name, d.warnings)
+		}
+	}
+}
+
+func TestASecretIsReplacedOnlyIfItHasOnePurpose(t *testing.T) {
+	t.Parallel()
+	d, ctx := open(t), t.Context()
+	job := func(token string) *jobfile.File {
+		return d.parse(`{"job": {"content": [{
+			"reader": {"name": "httpreader", "parameter": {"httpUrl": "http://127.0.0.1:1/", "auth": {"type": "bearer", "token": "` + token + `"}, "column": ["id"]}},
+			"writer": {"name": "mysqlwriter", "parameter": {"username": "u", "password": "first-password", "column": ["id"],
+				"connection": [{"jdbcUrl": "jdbc:mysql://127.0.0.1:1/shop", "table": ["t"]}]}}}]}}`)
+	}
+	read := func(name string) string {
+		return must.Get(d.account.Deployment.Secrets(d.account.Config, "ads")(ctx, "secret", name))
+	}
+	d.apply(control.ApplyOptions{}, job("first-password"))
+	shared := must.Get(d.SecretsOf(ctx, "orders"))[0].Name
+	err := d.ReplaceSecret(ctx, shared, "second-token")
+	if !fault.IsInvalid(err) || !strings.Contains(err.Error(), "reader.auth.token of orders and writer.password of orders") || read(shared) != "first-password" {
+		t.Fatalf("a token that equals the database's password: %v", err)
+	}
+
+	d.apply(control.ApplyOptions{}, job("first-token"), d.file("totals", "first-password"))
+	list := must.Get(d.SecretsOf(ctx, "orders"))
+	if len(list) != 2 || fmt.Sprint(list[0].Keys, list[0].Others, list[1].Keys, list[1].Others) != "[reader.auth.token] [] [writer.password] [totals]" {
+		t.Fatalf("got %+v", list)
+	}
+	for _, s := range list {
+		if must.Do(t, d.ReplaceSecret(ctx, s.Name, "\uFEFF new value \r\n")); read(s.Name) != " new value " || !strings.Contains(d.warnings, "change it there too") {
+			t.Errorf("%s holds %q, with the warnings %q", s.Name, read(s.Name), d.warnings)
+		}
+	}
+	for _, bad := range []string{"\n", strings.Repeat("x", control.MaxSecret+1)} {
+		if err := d.ReplaceSecret(ctx, list[0].Name, bad); !fault.IsInvalid(err) {
+			t.Errorf("a value of %d bytes: %v", len(bad), err)
 		}
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+
 	"ferry/shared/base/fault"
 	"ferry/shared/base/secret"
 	"ferry/shared/cloud/deployment"
@@ -25,42 +28,25 @@ func (c *Control) Secrets(ctx context.Context) ([]Secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	users, err := c.secretUsers(ctx)
+	uses, err := c.secretUses(ctx)
 	if err != nil {
 		return nil, err
 	}
 	list := []Secret{}
 	for _, s := range stored {
-		list = append(list, Secret{Name: s.Name, Written: s.Written, Jobs: append([]string{}, users[s.Name]...)})
+		list = append(list, Secret{Name: s.Name, Written: s.Written, Jobs: jobsOf(uses[s.Name])})
 	}
 	slices.SortFunc(list, func(a, b Secret) int { return strings.Compare(a.Name, b.Name) })
 	return list, nil
 }
 
-// WarnOfCopies is for one who stores the secret NAME to mend jobs that have ${env:NAME}, and so do not read it.
-func (c *Control) WarnOfCopies(ctx context.Context, name string) {
-	isCopy := func(other string) bool {
-		return deployment.IsGenerated(other) && deployment.HasHint(other, "env-"+name)
-	}
-	secrets, _ := c.Secrets(ctx) // One who may store a secret but not list them goes without the warning.
-	var jobs []string
-	for _, s := range secrets {
-		if isCopy(s.Name) {
-			jobs = append(jobs, s.Jobs...)
-		}
-	}
-	if len(jobs) > 0 {
-		c.warn("%s and every other job with ${env:%s} keep the value that they were applied with: set the variable, apply their files again, and trigger them", slices.Min(jobs), name)
-	}
-}
-
 // DeleteSecret removes a secret that no job's current version names.
 func (c *Control) DeleteSecret(ctx context.Context, name string) error {
-	users, err := c.secretUsers(ctx)
+	uses, err := c.secretUses(ctx)
 	if err != nil {
 		return err
 	}
-	if jobs := users[name]; len(jobs) > 0 {
+	if jobs := jobsOf(uses[name]); len(jobs) > 0 {
 		return fault.Invalidf("the secret %s is used by %s: change or delete those jobs first", name, strings.Join(jobs, ", "))
 	}
 	err = c.deployment.DeleteSecret(ctx, c.aws, c.Owner, name)
@@ -70,21 +56,66 @@ func (c *Control) DeleteSecret(ctx context.Context, name string) error {
 	return err
 }
 
-// secretUsers returns the names of jobs, by the secrets that they name.
-func (c *Control) secretUsers(ctx context.Context) (map[string][]string, error) {
+// secretUse is a place at which a job's current version names a secret.
+type secretUse struct {
+	job, key string
+	database bool // It is among the keys of a database.
+}
+
+func (u secretUse) isUser() bool { return strings.HasSuffix(strings.ToLower(u.key), "username") }
+
+func jobsOf(uses []secretUse) []string {
+	jobs := []string{}
+	for _, use := range uses {
+		jobs = append(jobs, use.job)
+	}
+	return distinct(jobs)
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// secretUses returns the uses of each secret.
+func (c *Control) secretUses(ctx context.Context) (map[string][]secretUse, error) {
 	jobs, err := c.store.Jobs(ctx, c.Owner)
 	if err != nil {
 		return nil, err
 	}
-	users := map[string][]string{}
-	for _, j := range jobs {
-		text, err := c.storedText(ctx, j)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range deployment.SecretsIn(string(text)) {
-			users[name] = append(users[name], j.ID)
-		}
+	texts := make([][]byte, len(jobs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(listingReads)
+	for i, j := range jobs {
+		group.Go(func() (err error) {
+			texts[i], err = c.storedText(ctx, j)
+			return err
+		})
 	}
-	return users, nil
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	uses := map[string][]secretUse{}
+	for i, j := range jobs {
+		addUses(uses, gjson.ParseBytes(texts[i]), secretUse{job: j.ID})
+	}
+	return uses, nil
+}
+
+func addUses(uses map[string][]secretUse, value gjson.Result, at secretUse) {
+	if value.Type != gjson.JSON {
+		for _, name := range deployment.SecretsIn(value.Str) {
+			uses[name] = append(uses[name], at)
+		}
+		return
+	}
+	at.database = at.database || at.key == "writer" || value.Get("jdbcUrl").Exists()
+	for key, child := range value.ForEach {
+		inner := at
+		if !slices.Contains([]string{"", "job", "content", "parameter"}, key.Str) {
+			inner.key = strings.TrimPrefix(at.key+"."+key.Str, ".")
+		}
+		addUses(uses, gjson.Result{Type: gjson.String, Str: key.Str}, inner)
+		addUses(uses, child, inner)
+	}
 }

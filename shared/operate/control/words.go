@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ferry/shared/base/lazy"
 	"ferry/shared/base/terminal"
 	"ferry/shared/run"
 )
@@ -50,6 +51,12 @@ func (r Run) Remark() string {
 	}
 	return cmp.Or(cause, r.Reason)
 }
+
+// refusedCredential is how an API, a token endpoint, MySQL and SSM say that a credential is no good.
+var refusedCredential = lazy.Regexp(`^HTTP 40[13]\b|\binvalid_(client|grant)\b|^Error 1045\b|the SSM parameter \S+ does not exist`)
+
+// NeedsCredential reports whether the run's error is one that another token or password may mend.
+func (r Run) NeedsCredential() bool { return refusedCredential().MatchString(r.Failure.Cause) }
 
 // RemarkIn is Remark cut to about so many characters. What a retrying run waits for outlasts the end of a long cause.
 func (r Run) RemarkIn(length int) string {

@@ -153,7 +153,7 @@ func (e *entry) typed(text string) (string, error) {
 	case gjson.Valid(raw) && (e.kind == record.JSON || record.FromResult(gjson.Parse(raw)).Kind == e.kind):
 		return raw, nil
 	default:
-		return "", fmt.Errorf("%s: %q is not of type %s", e.id, text, e.Type)
+		return "", fmt.Errorf("%s: %w", e.id, fmt.Errorf("%q is not of type %s", text, e.Type))
 	}
 }
 

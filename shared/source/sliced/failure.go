@@ -46,7 +46,7 @@ func (e *engine) fail(s *slice, err error) error {
 	if len(e.reader.ForEach) == 0 || e.o.FailFast || e.halfChanged || waits && !e.ownClients || e.ctx.Err() != nil {
 		return fault.At(err, "for %s", name)
 	}
-	masked := e.o.Redactor.Error(err)
+	masked := fault.CauseFirst(e.o.Redactor.Error(err))
 	parts := fault.Explain(masked)
 	f := failure{
 		Error: terminal.Cut(masked.Error(), 600), Name: name, Permanent: fault.IsPermanent(err),

@@ -11,7 +11,10 @@ function patch(page) {
   byId("asof").textContent = page.getElementById("asof").textContent;
   Idiomorph.morph(main, page.querySelector("main"), {
     ignoreActiveValue: document.activeElement.matches("#search, textarea"),
-    callbacks: { beforeAttributeUpdated: (name, element) => name !== "open" && name !== "hidden" && element.id !== "search" },
+    callbacks: {
+      beforeNodeMorphed: (node) => node.id !== "secret", // No page has its value.
+      beforeAttributeUpdated: (name, element) => name !== "open" && name !== "hidden" && element.id !== "search",
+    },
   });
   filter();
   for (const step of restore) step?.();

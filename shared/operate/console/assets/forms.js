@@ -4,8 +4,9 @@
 // The second click of a double click would land on whatever the first one has brought up.
 document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("a, button, .tick") && event.preventDefault(), true);
 
-// What was typed is kept in the history entry, where it outlasts Back and a reload. An answer to a question is not.
-const fields = () => all('#sheet :is(input, textarea):not([type="hidden"], #accept)');
+// What was typed is kept in the history entry, where it outlasts Back and a reload. An answer to a question is not, nor is a secret.
+const fields = () => all('#sheet :is(input, textarea):not([type="hidden"], [type="radio"], #accept, #secret)');
+addEventListener("pagehide", () => byId("secret") && (byId("secret").value = ""));
 const propertyOf = (field) => (field.type === "checkbox" ? "checked" : "value");
 
 // A preview and its questions hold only for the values that they were made for.

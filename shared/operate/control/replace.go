@@ -1,0 +1,99 @@
+package control
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"ferry/shared/base/fault"
+	"ferry/shared/cloud/deployment"
+)
+
+// MaxSecret is the most bytes that an SSM parameter holds.
+const MaxSecret = 8 << 10
+
+// JobSecret is a secret as a job or a source uses it.
+type JobSecret struct {
+	Name     string
+	Keys     []string // Where the jobs have it, such as reader.auth.token.
+	Database bool     // It is for a database alone.
+	Others   []string // The other jobs that use it.
+}
+
+// SecretsOf returns the secrets of a job, or of a source's streams, with those of databases last.
+func (c *Control) SecretsOf(ctx context.Context, name string) ([]JobSecret, error) {
+	jobs, err := c.Expand(ctx, name)
+	if err == nil {
+		err = c.checkKnown(ctx, jobs[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	uses, err := c.secretUses(ctx)
+	var ofAPIs, ofDatabases []JobSecret
+	for _, name := range slices.Sorted(maps.Keys(uses)) {
+		s := JobSecret{Name: name, Database: true}
+		for _, use := range uses[name] {
+			if slices.Contains(jobs, use.job) {
+				s.Keys, s.Database = append(s.Keys, use.key), s.Database && use.database
+			} else {
+				s.Others = append(s.Others, use.job)
+			}
+		}
+		switch s.Keys, s.Others = distinct(s.Keys), distinct(s.Others); {
+		case len(s.Keys) == 0:
+		case s.Database:
+			ofDatabases = append(ofDatabases, s)
+		default:
+			ofAPIs = append(ofAPIs, s)
+		}
+	}
+	return append(ofAPIs, ofDatabases...), err
+}
+
+// ReplaceSecret stores a value as a person has typed or piped it. Every job that has the secret uses the value
+// from its next attempt on, also in the runs that exist.
+func (c *Control) ReplaceSecret(ctx context.Context, name, typed string) error {
+	value := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(typed, "\uFEFF"), "\n"), "\r")
+	if len(value) > MaxSecret {
+		return fault.Invalidf("a secret holds up to %d KB: keep a longer one in Secrets Manager", MaxSecret>>10)
+	}
+	if !deployment.IsGenerated(name) {
+		if err := c.PutSecret(ctx, name, value); err != nil {
+			return err
+		}
+		c.warnOfCopies(ctx, name)
+		return nil
+	}
+	if err := c.checkOnePurpose(ctx, name); err != nil {
+		return err
+	}
+	if err := c.PutSecret(ctx, name, value); err != nil {
+		return err
+	}
+	c.warn("the value came from a variable or from the job's file: change it there too, or the next `ferry apply` brings the old one back")
+	return nil
+}
+
+// checkOnePurpose refuses a secret that Apply has given to different credentials, just because their values were equal.
+func (c *Control) checkOnePurpose(ctx context.Context, name string) error {
+	uses, err := c.secretUses(ctx)
+	for _, use := range uses[name] {
+		if first := uses[name][0]; use.database != first.database || use.isUser() != first.isUser() {
+			return fault.Invalidf("%s of %s and %s of %s had one value, so this secret would change both: apply the file with the new value instead",
+				first.key, first.job, use.key, use.job)
+		}
+	}
+	return err
+}
+
+// warnOfCopies is for one who stores the secret NAME to mend jobs that have ${env:NAME}, and so do not read it.
+func (c *Control) warnOfCopies(ctx context.Context, name string) {
+	uses, _ := c.secretUses(ctx) // One who may store a secret but not read jobs goes without the warning.
+	for _, other := range slices.Sorted(maps.Keys(uses)) {
+		if deployment.IsGenerated(other) && deployment.HasHint(other, "env-"+name) {
+			c.warn("%s and every other job with ${env:%s} keep the value that they were applied with: replace it with `ferry secret %s`", uses[other][0].job, name, other)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 )
 
@@ -91,13 +92,10 @@ func (d *Document) Stream(name string) (*File, error) {
 	if !d.IsSource {
 		return nil, fault.Invalidf("%s is a job, not a source with streams: leave out --stream", d.Name)
 	}
-	var names []string
-	for _, file := range d.Jobs {
-		if file.Stream == name {
-			return file, nil
-		}
-		names = append(names, file.Stream)
+	if file := collect.Find(d.Jobs, func(file *File) bool { return file.Stream == name }); file != nil {
+		return file, nil
 	}
+	names := collect.Map(d.Jobs, func(file *File) string { return file.Stream })
 	return nil, fault.Invalidf("%s has no stream %q: use %s", d.Name, clip(name), oneOf(names))
 }
 

@@ -108,18 +108,13 @@ func (s *shape) add(t reflect.Type, outer []int) {
 }
 
 func (s shape) with(trait string) (field, bool) {
-	return s.find(func(f field) bool { return f.is(trait) })
+	f := collect.Find(s.fields, func(f field) bool { return f.is(trait) })
+	return f, f.typ != nil
 }
 
 func (s shape) keyed(key string) (field, bool) {
-	return s.find(func(f field) bool { return slices.Contains(f.keys, key) })
-}
-
-func (s shape) find(match func(field) bool) (field, bool) {
-	if i := slices.IndexFunc(s.fields, match); i >= 0 {
-		return s.fields[i], true
-	}
-	return field{}, false
+	f := collect.Find(s.fields, func(f field) bool { return slices.Contains(f.keys, key) })
+	return f, f.typ != nil
 }
 
 func (f field) values() []string {

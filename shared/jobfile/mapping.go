@@ -82,7 +82,7 @@ func (s *source) mapColumn(entry *node) (field, column *node) {
 		case "value", "format", "optional":
 			field.add(key.key, key)
 		default:
-			s.fail(key, "unknown key %s: a column has path, value, type, format and optional", quoteClipped(key.key))
+			s.fail(key, "unknown key %q: a column has path, value, type, format and optional", clip(key.key))
 		}
 	}
 	field.setDefault("name", entry.newText(name))

@@ -2,6 +2,7 @@ package jobfile
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -188,9 +189,9 @@ func explainUnknownInSource(n *node) string {
 	case meant == "" && n.member("httpUrl") != nil:
 		return `this looks like a stream: put it under "streams", indented like the others there`
 	case meant == "" || meant == "job":
-		return "unknown key " + quoteClipped(n.key) + ": remove it, or check that it is indented under the right key"
+		return fmt.Sprintf("unknown key %q: remove it, or check that it is indented under the right key", clip(n.key))
 	}
-	return "unknown key " + quoteClipped(n.key) + `: did you mean "` + meant + `"?`
+	return fmt.Sprintf("unknown key %q: did you mean %q?", clip(n.key), meant)
 }
 
 // ordered returns the streams so that each comes after its parent and the streams that it waits for.

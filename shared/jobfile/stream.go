@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"ferry/shared/base/collect"
@@ -127,7 +126,7 @@ func (s *source) database(st *stream) *node {
 	case given.kind == kindObject:
 		for _, key := range given.children {
 			if _, known := shapeOf(reflect.TypeFor[mysqlKeys]()).keyed(key.key); !known && !commentKey().MatchString(key.key) {
-				s.fail(key, "unknown key %s: a database has jdbcUrl, such as jdbc:mysql://host:3306/name, username and password", quoteClipped(key.key))
+				s.fail(key, "unknown key %q: a database has jdbcUrl, such as jdbc:mysql://host:3306/name, username and password", clip(key.key))
 			} else if own := withSpelling(st.keys, usualSpelling(key.key)); own == nil || !goesTo(own, "writer") {
 				keys.add(key.key, key)
 			}
@@ -318,5 +317,3 @@ func isTrue(n *node) bool {
 	}
 	return n != nil && value
 }
-
-func quoteClipped(text string) string { return strconv.Quote(clip(text)) }

@@ -27,7 +27,6 @@ type Report struct {
 // ReportColumn is a column that the job writes.
 type ReportColumn struct {
 	Name, Type string
-	Nullable   bool
 }
 
 // Inspect checks a job's table, columns, keys and grants, and fails where a run would. It writes nothing.
@@ -65,7 +64,7 @@ func (r *Report) describe() {
 	s, l := r.settings, r.layout
 	r.Columns, r.Keys = nil, nil
 	for _, col := range l.filled {
-		described := ReportColumn{Name: col.name, Type: col.spelling, Nullable: col.nullable}
+		described := ReportColumn{Name: col.name, Type: col.spelling}
 		if col.missing {
 			described.Type = "(new)"
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"ferry/shared/base/collect"
 	"ferry/shared/base/jsontext"
@@ -45,4 +46,15 @@ func printList[T any](a *app, items []T, header []string, row func(T) []string) 
 		return a.printJSON(items)
 	}
 	return a.printTable(header, collect.Map(items, row))
+}
+
+// remarkLength keeps an error from swamping a listing. ferry result shows it whole.
+const remarkLength = 100
+
+// timeCell writes a time as the command line takes it back, with its offset.
+func timeCell(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.Format(time.RFC3339)
 }

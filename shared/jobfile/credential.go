@@ -26,52 +26,52 @@ func newCredentialMover(f *File, keep func(hint, value string) (string, error)) 
 	return &credentialMover{params: f.params, keep: keep, replaced: map[*node]string{}, hints: map[string]int{}, credentialParams: map[*node]bool{}}
 }
 
-func (h *credentialMover) hide(root *node) {
+func (m *credentialMover) hide(root *node) {
 	for n := range root.all() {
 		switch {
 		case !n.use.perRun() || n.use == useParam:
 		case n.kind == kindNumber && n.secret && n.use == useJSON:
-			h.replaced[n] = "${number:secret:" + h.store(hint(n), n.text) + "}"
+			m.replaced[n] = "${number:secret:" + m.store(hint(n), n.text) + "}"
 		case n.kind == kindNumber, n.kind == kindString:
-			h.hideText(n, n.secret && n.key != "grant_type" && !isRedisCall(n.text))
+			m.hideText(n, n.secret && n.key != "grant_type" && !isRedisCall(n.text))
 		}
 	}
-	for _, n := range h.params.object.children {
-		if secret.IsCredentialName(n.key) && !h.params.usedOnRead[n.key] {
-			h.markCredentialParam(n.key)
+	for _, n := range m.params.object.children {
+		if secret.IsCredentialName(n.key) && !m.params.usedOnRead[n.key] {
+			m.markCredentialParam(n.key)
 		}
 	}
-	h.hideCredentialParams()
-	for _, n := range h.params.object.children {
-		if n.kind == kindString && !h.credentialParams[n] {
-			h.hideText(n, false)
-			h.hideCredentialParams()
+	m.hideCredentialParams()
+	for _, n := range m.params.object.children {
+		if n.kind == kindString && !m.credentialParams[n] {
+			m.hideText(n, false)
+			m.hideCredentialParams()
 		}
 	}
 }
 
 // markCredentialParam notes that a credential is made of the parameter of this name, if there is one.
-func (h *credentialMover) markCredentialParam(name string) {
+func (m *credentialMover) markCredentialParam(name string) {
 	if name = strings.TrimPrefix(name, "number:"); name != "" && !strings.Contains(name, ":") {
-		h.credentialNames = append(h.credentialNames, name)
+		m.credentialNames = append(m.credentialNames, name)
 	}
-	if n := h.params.nodes[name]; n != nil && n.kind == kindString && !h.credentialParams[n] {
-		h.credentialParams[n] = true
-		h.pending = append(h.pending, n)
+	if n := m.params.nodes[name]; n != nil && n.kind == kindString && !m.credentialParams[n] {
+		m.credentialParams[n] = true
+		m.pending = append(m.pending, n)
 	}
 }
 
-func (h *credentialMover) hideCredentialParams() {
-	for len(h.pending) > 0 { // Hiding one may add more.
-		n := h.pending[0]
-		h.pending = h.pending[1:]
-		h.hideText(n, true)
+func (m *credentialMover) hideCredentialParams() {
+	for len(m.pending) > 0 { // Hiding one may add more.
+		n := m.pending[0]
+		m.pending = m.pending[1:]
+		m.hideText(n, true)
 	}
 }
 
 // hideText hides the credentials in n's text, or with whole, the credential that it is.
-func (h *credentialMover) hideText(n *node, whole bool) {
-	parts, _ := h.params.known.Parts(n.text) // The file is valid.
+func (m *credentialMover) hideText(n *node, whole bool) {
+	parts, _ := m.params.known.Parts(n.text) // The file is valid.
 	var masked strings.Builder
 	for _, part := range parts {
 		if part.Literal {
@@ -93,10 +93,10 @@ func (h *credentialMover) hideText(n *node, whole bool) {
 			from, to := max(s.start, start), min(s.end, end)
 			if part.Literal {
 				out.WriteString(n.text[start:from])
-				out.WriteString(h.hideLiteral(n, s, n.text[from:to]))
+				out.WriteString(m.hideLiteral(n, s, n.text[from:to]))
 				start = to
 			} else {
-				h.markCredentialParam(part.Name)
+				m.markCredentialParam(part.Name)
 			}
 			if s.end > end {
 				break
@@ -106,7 +106,7 @@ func (h *credentialMover) hideText(n *node, whole bool) {
 		out.WriteString(n.text[start:end])
 		start = end
 	}
-	h.replaced[n] = out.String()
+	m.replaced[n] = out.String()
 }
 
 var unescape = strings.NewReplacer("$${", "${", "$$[", "$[")
@@ -115,7 +115,7 @@ var unescape = strings.NewReplacer("$${", "${", "$$[", "$[")
 var joiningText = lazy.Regexp(`^([^\pL\pN]{0,3}|[+-]\d+)$`)
 
 // hideLiteral returns what to write for text, which is all of s or a piece between its placeholders.
-func (h *credentialMover) hideLiteral(n *node, s span, text string) string {
+func (m *credentialMover) hideLiteral(n *node, s span, text string) string {
 	if strings.TrimSpace(text) == "" || len(text) < s.end-s.start && joiningText().MatchString(text) {
 		return text
 	}
@@ -123,24 +123,24 @@ func (h *credentialMover) hideLiteral(n *node, s span, text string) string {
 	if s.decode != nil {
 		value = s.decode(value)
 	}
-	return "${secret:" + h.store(hint(n)+s.name, value) + "}"
+	return "${secret:" + m.store(hint(n)+s.name, value) + "}"
 }
 
 var notInHint = lazy.Regexp(`[^A-Za-z0-9_.]`)
 
-func (h *credentialMover) store(wanted, value string) string {
+func (m *credentialMover) store(wanted, value string) string {
 	wanted = notInHint().ReplaceAllString(wanted[max(0, len(wanted)-100):], "_")
 	unique := wanted
-	for h.hints[unique] > 0 {
-		h.hints[wanted]++
-		unique = fmt.Sprintf("%s.%d", wanted, h.hints[wanted])
+	for m.hints[unique] > 0 {
+		m.hints[wanted]++
+		unique = fmt.Sprintf("%s.%d", wanted, m.hints[wanted])
 	}
-	h.hints[unique]++
-	if h.err != nil {
+	m.hints[unique]++
+	if m.err != nil {
 		return unique
 	}
-	name, err := h.keep(unique, value)
-	h.err = err
+	name, err := m.keep(unique, value)
+	m.err = err
 	return name
 }
 

@@ -59,15 +59,15 @@ func under(root string) ([]string, error) {
 		}
 		return nil
 	})
-	return withoutSettings(files), err
+	return onlyJobFiles(files), err
 }
 
 // ferryKey matches a key that YAML for Ferry has. It is looked for in the text, so that a damaged source
 // file is reported, where passing over it would let --prune delete its jobs.
 var ferryKey = lazy.Regexp(`(?im)^["']?(streams?|job|sql|function|extends)["']?\s*:|\b(httpUrl|httpreader|restapireader)\b`)
 
-// withoutSettings leaves out the files that are not for Ferry, and those that only hold what the others extend.
-func withoutSettings(paths []string) []string {
+// onlyJobFiles leaves out the files that are not for Ferry, and those that only hold what the others extend.
+func onlyJobFiles(paths []string) []string {
 	extended, foreign, hasWork := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, path := range paths {
 		data, err := readLimited(path)

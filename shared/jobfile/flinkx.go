@@ -119,8 +119,8 @@ func isEndless(keys *flinkXKeys) bool {
 
 var minutesForMonths = lazy.Regexp(`(y\W*)mm(\W*d)`)
 
-// intendedPattern mends the slips of yyyy-mm-dd hh:mm:ss, which is in FlinkX's manual and so in many jobs.
-func intendedPattern(pattern string) string {
+// correctedPattern mends the slips of yyyy-mm-dd hh:mm:ss, which is in FlinkX's manual and so in many jobs.
+func correctedPattern(pattern string) string {
 	if !strings.Contains(pattern, "a") {
 		pattern = strings.ReplaceAll(pattern, "hh", "HH")
 	}
@@ -137,7 +137,7 @@ func (p *parser) entries(list []entryKeys, delimiter string) []job.Entry {
 			p.reject(keys, "%q is listed twice: remove one", clip(keys.Name))
 		}
 		seen[keys.Name] = true
-		if intended := intendedPattern(keys.Format); intended != keys.Format {
+		if intended := correctedPattern(keys.Format); intended != keys.Format {
 			keys.Format = intended
 			p.warn(p.at(&keys.Format), "this is read as %s, since mm is minutes and hh counts to 12: write it that way", clip(intended))
 		}

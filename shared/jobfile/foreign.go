@@ -45,9 +45,9 @@ func isReaderKey(key string) bool {
 	})
 }
 
-// whyNotIgnored returns the remedy for a key that s does not declare and that would change which records
+// remedyIfHarmful returns the remedy for a key that s does not declare and that would change which records
 // are loaded. It is empty for a key that is harmless, such as a note, or one of a template that was left blank.
-func whyNotIgnored(s shape, n *node) string {
+func remedyIfHarmful(s shape, n *node) string {
 	const orComment = `, or start its name with "_comment" to set it aside`
 	if n.kind == kindNull || n.kind == 'f' || isEmpty(n) || n.kind == kindObject && len(n.children) == 0 {
 		return ""

@@ -20,8 +20,8 @@ type parentKeys struct {
 	Changed bool   `key:"changed" doc:"Visits only the records of an incremental parent that have changed since this stream last succeeded."`
 }
 
-// passedField is a column of the set that a stream stores for its children.
-type passedField struct {
+// childField is a column of the set that a stream stores for its children.
+type childField struct {
 	name      string // A path into its records or, if inherited, a stream above it and a path into that one's.
 	inherited bool
 	usedAt    *node
@@ -48,7 +48,7 @@ func (s *source) findParent(st *stream) {
 		p.reject(&st.link.Changed, `nothing tells which records of %s have changed: give it "incremental", or remove this`, parent.name)
 	default:
 		st.parent, st.follows = parent, append(st.follows, parent)
-		parent.tellsOfChanges = parent.tellsOfChanges || st.link.Changed
+		parent.hasChangedOnlyChild = parent.hasChangedOnlyChild || st.link.Changed
 		st.linkAt = given
 	}
 	s.include(&p.report)
@@ -69,10 +69,10 @@ func (s *source) linkToParent(st *stream) {
 		return
 	}
 	at, database := st.linkAt, st.keys.member("database")
-	if st.absenceDeletes || cmp.Or(st.keys.member("deletes"), database.member("deletes")) != nil || isTrue(cmp.Or(st.keys.member("swap"), database.member("swap"))) {
-		st.parent.absenceDeletes = true
+	if st.listMustBeWhole || cmp.Or(st.keys.member("deletes"), database.member("deletes")) != nil || isTrue(cmp.Or(st.keys.member("swap"), database.member("swap"))) {
+		st.parent.listMustBeWhole = true
 	}
-	for _, field := range st.passedOn {
+	for _, field := range st.fieldsForChildren {
 		if field.inherited {
 			s.throughParent(st, field.usedAt, "${"+field.name+"}")
 		}
@@ -86,7 +86,7 @@ func (s *source) linkToParent(st *stream) {
 		list.add("where", where)
 		for _, path := range fieldsInCondition(where.text) {
 			above := s.stream(path[0])
-			s.passOn(st.parent, passedField{name: strings.Join(path, "."), inherited: len(path) > 1 && st.parent.isBelow(above), usedAt: where})
+			s.addFieldForChildren(st.parent, childField{name: strings.Join(path, "."), inherited: len(path) > 1 && st.parent.isBelow(above), usedAt: where})
 		}
 	}
 	if !st.usesParent {
@@ -161,10 +161,10 @@ func (s *source) throughParent(st *stream, n *node, text string) string {
 		case owner == nil, strings.HasPrefix(written, "$$"):
 			return written
 		case owner == st.parent:
-			s.passOn(st.parent, passedField{name: path, usedAt: n})
+			s.addFieldForChildren(st.parent, childField{name: path, usedAt: n})
 		case st.isBelow(owner):
 			path = owner.name + "." + path
-			s.passOn(st.parent, passedField{name: path, inherited: true, usedAt: n})
+			s.addFieldForChildren(st.parent, childField{name: path, inherited: true, usedAt: n})
 		default:
 			if st.keys.member("forEach").member(scope) == nil && st.keys.member("params").member(scope+"."+path) == nil && !n.within(st.keys.member("params")) &&
 				!slices.Contains([]string{"event", "window", "start", "poll", "parent"}, scope) {
@@ -186,18 +186,18 @@ func (st *stream) isBelow(other *stream) bool {
 	return st.parent != nil && (st.parent == other || st.parent.isBelow(other))
 }
 
-func (s *source) passOn(st *stream, field passedField) {
-	i := slices.IndexFunc(st.passedOn, func(f passedField) bool { return f.name == field.name })
+func (s *source) addFieldForChildren(st *stream, field childField) {
+	i := slices.IndexFunc(st.fieldsForChildren, func(f childField) bool { return f.name == field.name })
 	if i < 0 {
-		st.passedOn = append(st.passedOn, field)
-	} else if st.passedOn[i].inherited != field.inherited {
+		st.fieldsForChildren = append(st.fieldsForChildren, field)
+	} else if st.fieldsForChildren[i].inherited != field.inherited {
 		s.fail(field.usedAt, "%s is used both as a field of %s and as one of a stream above it: rename that stream", clip(field.name), st.name)
 	}
 }
 
 // publishForChildren has a stream store the set that its children visit.
 func (s *source) publishForChildren(st *stream, reader, writer *node) {
-	if st.passedOn == nil {
+	if st.fieldsForChildren == nil {
 		return
 	}
 	if own := reader.member("redisParamsConfig"); own != nil {
@@ -217,7 +217,7 @@ func (s *source) publishForChildren(st *stream, reader, writer *node) {
 		return name
 	}
 	// Sorted, so that the order of the streams in the file is no part of this job.
-	for _, field := range slices.SortedFunc(slices.Values(st.passedOn), func(a, b passedField) int { return cmp.Compare(a.name, b.name) }) {
+	for _, field := range slices.SortedFunc(slices.Values(st.fieldsForChildren), func(a, b childField) int { return cmp.Compare(a.name, b.name) }) {
 		column := field.usedAt.newText(field.name)
 		if field.inherited {
 			column = field.usedAt.derive(kindObject, "")
@@ -226,7 +226,7 @@ func (s *source) publishForChildren(st *stream, reader, writer *node) {
 		}
 		add(column)
 	}
-	if !st.remembersRecords() && !st.absenceDeletes {
+	if !st.remembersRecords() && !st.listMustBeWhole {
 		return
 	}
 	key := publish.add("key", at.derive(kindArray, ""))
@@ -238,7 +238,7 @@ func (s *source) publishForChildren(st *stream, reader, writer *node) {
 			key.add("", at.newText(cmp.Or(column.member("name"), column).text))
 		}
 	}
-	if field := reader.member("incremental").member("field"); st.tellsOfChanges && field != nil {
+	if field := reader.member("incremental").member("field"); st.hasChangedOnlyChild && field != nil {
 		add(field.clone())
 	}
 }

@@ -102,14 +102,14 @@ func (p *parser) slices(r *job.Reader, keys *readerKeys) {
 	if keys.Window != nil {
 		r.Window = p.window(keys.Window, keys.Incremental != nil)
 	}
-	reachUp(r, r.Columns)
+	linkToGrandparent(r, r.Columns)
 	if r.Publish != nil {
-		reachUp(r, r.Publish.Columns)
+		linkToGrandparent(r, r.Publish.Columns)
 	}
 }
 
-// reachUp makes parent(parent.name) the same as ${parent.parent.name}, where the parent has one.
-func reachUp(r *job.Reader, columns []job.Column) {
+// linkToGrandparent makes parent(parent.name) the same as ${parent.parent.name}, where the parent has one.
+func linkToGrandparent(r *job.Reader, columns []job.Column) {
 	for i := range columns {
 		if c := &columns[i]; c.FromParent && c.Decode == nil && len(c.Path) > 0 && c.Path[0] == "parent" && len(r.Levels()) > 2 && r.Each == nil {
 			c.Constant, c.Path, c.FromParent = new("${parent."+strings.Join(c.Path, ".")+"}"), nil, false

@@ -20,21 +20,21 @@ import (
 // is unique within the job, and is the same each time the same file is stored.
 func (f *File) Stored(keep func(hint, value string) (name string, err error)) ([]byte, error) {
 	root := f.pinned()
-	h := newCredentialMover(f, keep)
-	h.hide(root)
+	m := newCredentialMover(f, keep)
+	m.hide(root)
 	environment := map[string]string{}
 	for n := range root.all() {
 		if n.use.perRun() && n.kind == kindString {
-			h.replaced[n] = h.resolveEnv(cmp.Or(h.replaced[n], n.text), environment)
+			m.replaced[n] = m.resolveEnv(cmp.Or(m.replaced[n], n.text), environment)
 		}
-		if n.use.perRun() && anyEnv().MatchString(h.replaced[n]+" "+n.key) {
+		if n.use.perRun() && anyEnv().MatchString(m.replaced[n]+" "+n.key) {
 			return nil, fault.Invalidf("%s: this ${env:...} cannot be stored: use it in a value, and spell out its name", n.path())
 		}
 	}
-	if h.err != nil {
-		return nil, h.err
+	if m.err != nil {
+		return nil, m.err
 	}
-	text := root.appendJSON(nil, h.replaced)
+	text := root.appendJSON(nil, m.replaced)
 	if _, err := Parse(text, Options{}); err != nil {
 		return nil, fmt.Errorf("the job is not valid once its credentials are secrets: %w", err)
 	}
@@ -53,9 +53,9 @@ func (f *File) Credentials() []string {
 
 // credentialParams returns the names of the parameters that credentials are made of.
 func (f *File) credentialParams() []string {
-	h := newCredentialMover(f, func(hint, _ string) (string, error) { return hint, nil })
-	h.hide(f.pinned())
-	return slices.Compact(slices.Sorted(slices.Values(h.credentialNames)))
+	m := newCredentialMover(f, func(hint, _ string) (string, error) { return hint, nil })
+	m.hide(f.pinned())
+	return slices.Compact(slices.Sorted(slices.Values(m.credentialNames)))
 }
 
 // pinned returns the file's tree with what came from outside the file written into it.
@@ -81,7 +81,7 @@ var (
 )
 
 // resolveEnv makes a secret of each variable that text uses. names has those that are kept already.
-func (h *credentialMover) resolveEnv(text string, names map[string]string) string {
+func (m *credentialMover) resolveEnv(text string, names map[string]string) string {
 	return envReference().ReplaceAllStringFunc(text, func(written string) string {
 		if strings.HasPrefix(written, "$$") {
 			return written
@@ -89,14 +89,14 @@ func (h *credentialMover) resolveEnv(text string, names map[string]string) strin
 		match := envReference().FindStringSubmatch(written)
 		prefix, variable := match[1], match[2]
 		value, set := os.LookupEnv(variable)
-		if !set && h.err == nil {
-			h.err = fault.Invalidf("the job uses ${env:%s}, which is not set on this machine: export it, or use ${secret:NAME}", clip(variable))
+		if !set && m.err == nil {
+			m.err = fault.Invalidf("the job uses ${env:%s}, which is not set on this machine: export it, or use ${secret:NAME}", clip(variable))
 		}
 		if value == "" { // A secret cannot be empty.
 			return ""
 		}
 		if names[variable] == "" {
-			names[variable] = h.store("env."+variable, value)
+			names[variable] = m.store("env."+variable, value)
 		}
 		return "${" + prefix + "secret:" + names[variable] + "}"
 	})

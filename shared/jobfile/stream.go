@@ -73,9 +73,9 @@ type stream struct {
 	usesParent bool
 	follows    []*stream // Those that must run before it.
 
-	passedOn       []passedField // What the streams below it use of its records and of those above.
-	absenceDeletes bool          // A stream below it removes the rows of a parent that is not listed, so the list must be whole.
-	tellsOfChanges bool          // A child visits only the records that have changed.
+	fieldsForChildren   []childField // What the streams below it use of its records and of those above.
+	listMustBeWhole     bool         // A stream below it removes the rows of a parent that is not listed, so the list must be whole.
+	hasChangedOnlyChild bool         // A child visits only the records that have changed.
 
 	file *File
 }

@@ -46,7 +46,7 @@ func (p *parser) unknownKeys(s shape, n *node) (misspelt []string) {
 			misspelt = append(misspelt, f.keys[0])
 			continue
 		}
-		if remedy := whyNotIgnored(s, c); remedy != "" && (key == "" || isReaderKey(c.key)) {
+		if remedy := remedyIfHarmful(s, c); remedy != "" && (key == "" || isReaderKey(c.key)) {
 			p.fail(c, "%q would change what is read, and has no effect here: %s", clip(c.key), remedy)
 			continue
 		}

@@ -14,8 +14,8 @@ import (
 // generatedFolder holds the secrets that Ferry makes of the credentials written in jobs.
 const generatedFolder = "jobs"
 
-// generatedMark keeps the random end of a name from being mistaken for a user's word of as many letters.
-const generatedMark = "generated-"
+// generatedPrefix keeps the random end of a name from being mistaken for a user's word of as many letters.
+const generatedPrefix = "generated-"
 
 var (
 	// No part starts with a dot, so a name cannot climb out of its owner's path.
@@ -23,7 +23,7 @@ var (
 
 	// As jobs/writer-password.generated-k3jd7a2mxq. The first release wrote jobs/JOB/writer-password.k3jd7a2mxq,
 	// which only the part of a job that it names tells from a user's jobs/shop/db.production.
-	generatedName = lazy.Regexp(`^` + generatedFolder + `/([\w-]+\.` + generatedMark +
+	generatedName = lazy.Regexp(`^` + generatedFolder + `/([\w-]+\.` + generatedPrefix +
 		`|[\w-]+/(reader|writer|params|env|sql|function|onComplete|transformer)-[\w-]+\.)[a-z2-7]{10}$`)
 
 	unsafeInName    = lazy.Regexp(`[^\w-]+`)
@@ -45,7 +45,7 @@ func checkName(name string) error {
 
 // NewSecretName returns a name that has never been used and tells nothing of the value. The hint says where the value came from.
 func NewSecretName(hint string) string {
-	return generatedFolder + "/" + hintPrefix(hint) + generatedMark + strings.ToLower(rand.Text()[:10])
+	return generatedFolder + "/" + hintPrefix(hint) + generatedPrefix + strings.ToLower(rand.Text()[:10])
 }
 
 // HasHint reports whether a name was generated with that hint.

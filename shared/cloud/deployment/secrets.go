@@ -27,8 +27,8 @@ const (
 
 	parameterTimeout = 3 * callTimeout
 
-	// encodedMark starts a value that is stored in base64, because SSM takes {{...}} for a reference and refuses it.
-	encodedMark = "ferry-base64:"
+	// encodedPrefix starts a value that is stored in base64, because SSM takes {{...}} for a reference and refuses it.
+	encodedPrefix = "ferry-base64:"
 )
 
 var errNoParameter = errors.New("no such parameter")
@@ -69,15 +69,15 @@ func (d Deployment) PutSecret(ctx context.Context, cfg aws.Config, owner, name, 
 }
 
 func encode(value string) string {
-	if strings.Contains(value, "{{") || strings.HasPrefix(value, encodedMark) {
-		return encodedMark + base64.StdEncoding.EncodeToString([]byte(value))
+	if strings.Contains(value, "{{") || strings.HasPrefix(value, encodedPrefix) {
+		return encodedPrefix + base64.StdEncoding.EncodeToString([]byte(value))
 	}
 	return value
 }
 
 func decode(stored string) string {
-	encoded, marked := strings.CutPrefix(stored, encodedMark)
-	if value, err := base64.StdEncoding.DecodeString(encoded); marked && err == nil {
+	encoded, hasPrefix := strings.CutPrefix(stored, encodedPrefix)
+	if value, err := base64.StdEncoding.DecodeString(encoded); hasPrefix && err == nil {
 		return string(value)
 	}
 	return stored

@@ -44,8 +44,8 @@ var acrossFunctions = map[string]acrossFunction{
 	"VARIANCE":      {1, 1, inGroups | inFrames, variance(1, false)},
 	"STDDEV_POP":    {1, 1, inGroups | inFrames, variance(0, true)},
 	"STDDEV_SAMP":   {1, 1, inGroups | inFrames, variance(1, true)},
-	"FIRST_VALUE":   {1, 1, inGroups | inFrames, edgeValue("MIN")},
-	"LAST_VALUE":    {1, 1, inGroups | inFrames, edgeValue("MAX")},
+	"FIRST_VALUE":   {1, 1, inGroups | inFrames, firstOrLast("MIN")},
+	"LAST_VALUE":    {1, 1, inGroups | inFrames, firstOrLast("MAX")},
 	"LISTAGG":       {1, 2, inGroups, (*aggregation).joined},
 	"ARRAY_AGG":     {1, 1, inGroups, func(a *aggregation) *node { return a.list(a.nullable(a.args[0])) }},
 	"JSON_ARRAYAGG": {1, 1, inGroups, func(a *aggregation) *node { return a.list(a.json(a.args[0])) }},
@@ -207,8 +207,8 @@ func extremeOfRows(function string) func(*aggregation) *node {
 	}
 }
 
-// edgeValue passes over NULLs, as Flink does in a window too. MySQL's functions cannot, so it takes the MIN or MAX of the rows' places.
-func edgeValue(extreme string) func(*aggregation) *node {
+// firstOrLast passes over NULLs, as Flink does in a window too. MySQL's functions cannot, so it takes the MIN or MAX of the rows' places.
+func firstOrLast(extreme string) func(*aggregation) *node {
 	return func(a *aggregation) *node {
 		place, arrival := "''", "id"
 		if a.over != nil {

@@ -75,7 +75,7 @@ func parse(sql string) (*statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := screen(tokens); err != nil {
+	if err := refuseUnsupported(tokens); err != nil {
 		return nil, err
 	}
 	q, err := sqlParser().ParseString("", sql)

@@ -150,11 +150,11 @@ func (p *Program) Apply(row []record.Value) (out []record.Value, keep bool, rej 
 func (s *stage) apply(m *machine, row []record.Value) (out []record.Value, keep bool, rej *record.Reject) {
 	m.row, m.err = row, nil
 	if s.keep != nil {
-		verdict := s.keep.eval()
+		passes := s.keep.eval()
 		if m.err != nil {
 			return nil, false, s.reject("", m.err)
 		}
-		if !verdict.isTrue() {
+		if !passes.isTrue() {
 			return nil, false, nil
 		}
 	}

@@ -78,7 +78,7 @@ func (c *compiler) choice(para string, choices ...string) string {
 }
 
 // reaching is the cell's text, which must have at least start characters.
-func (c *compiler) reaching(cell *node, start int) *node {
+func (c *compiler) textOfAtLeast(cell *node, start int) *node {
 	return c.strict(text, func(m *machine, _ *value, a []*value) *value {
 		if utf8.RuneCountInString(a[0].text) < start {
 			return m.fail("%.60q ends before position %d", a[0].text, start)
@@ -91,14 +91,14 @@ func (c *compiler) orEmpty(cell *node) *node { return c.coalesce([]*node{cell, t
 
 func (c *compiler) substrStep(cell *node, paras []string) *node {
 	start := c.count(paras[0])
-	return c.function("SUBSTRING", c.reaching(cell, start), intConstant(start+1), intConstant(c.count(paras[1])))
+	return c.function("SUBSTRING", c.textOfAtLeast(cell, start), intConstant(start+1), intConstant(c.count(paras[1])))
 }
 
 func (c *compiler) replaceStep(cell *node, paras []string) *node {
 	start, length := c.count(paras[0]), c.count(paras[1])
 	return c.strict(text, func(m *machine, r *value, a []*value) *value {
 		return m.splice(r, a[0].text, start, length, paras[2])
-	}, c.reaching(cell, start))
+	}, c.textOfAtLeast(cell, start))
 }
 
 func (c *compiler) padStep(cell *node, paras []string) *node {

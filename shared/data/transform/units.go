@@ -125,12 +125,12 @@ func (c *compiler) intervalArithmetic(operator string, left, right *node) *node 
 		sign = -1
 	}
 	return c.strict(timestamp, func(m *machine, r *value, a []*value) *value {
-		return m.shift(r, a[0], sign*a[1].n, a[1].inMonths)
+		return m.addToTime(r, a[0], sign*a[1].n, a[1].inMonths)
 	}, c.as(timestamp, left), right)
 }
 
-// shift moves v by months or by microseconds.
-func (m *machine) shift(r, v *value, n int, inMonths bool) *value {
+// addToTime moves v by months or by microseconds.
+func (m *machine) addToTime(r, v *value, n int, inMonths bool) *value {
 	k, t := v.kind, v.at
 	if inMonths {
 		t = datefmt.AddMonths(t, n)
@@ -191,6 +191,6 @@ func (c *compiler) roundTime(n *node, unit timeUnit, upward bool) *node {
 		if !upward || start.Equal(wall) {
 			step = 0
 		}
-		return m.shift(r, r.setTime(a[0].kind, start, false, a[0].digits), step, unit.months > 0)
+		return m.addToTime(r, r.setTime(a[0].kind, start, false, a[0].digits), step, unit.months > 0)
 	}, n)
 }

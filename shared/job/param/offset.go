@@ -12,8 +12,8 @@ import (
 
 const maxDays = 4_000_000 // More than the years 1 to 9999.
 
-// shift moves t by an offset in days. Whole terms are calendar days; terms with a division or a fraction are elapsed time.
-func shift(t time.Time, offset string) (time.Time, error) {
+// addOffset moves t by an offset in days. Whole terms are calendar days; terms with a division or a fraction are elapsed time.
+func addOffset(t time.Time, offset string) (time.Time, error) {
 	a := arithmetic{rest: strings.ReplaceAll(offset, " ", "")}
 	days, seconds := new(big.Rat), new(big.Rat)
 	for a.rest != "" && a.err == nil {

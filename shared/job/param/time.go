@@ -92,7 +92,7 @@ func move(expression string, base time.Time) (t time.Time, pattern string, err e
 		if err != nil {
 			return t, "", err
 		}
-		t, err = shift(base, offset)
+		t, err = addOffset(base, offset)
 		return t, pattern, err
 	}
 	function, ok := moves[name]

@@ -77,10 +77,10 @@ func (p *wallPattern) cover() cover {
 		for _, t := range p.times {
 			wake := wakeFor(rulesFrom.Add(t - offset))
 			c.addTime(wake)
-			shift := int(wake.Truncate(day).Sub(rulesFrom) / day)
-			sameDate = sameDate && shift == 0
+			daysLater := int(wake.Truncate(day).Sub(rulesFrom) / day)
+			sameDate = sameDate && daysLater == 0
 			for weekday := range 7 {
-				c.weekdays |= (p.weekdays >> weekday & 1) << ((weekday + shift + 7) % 7)
+				c.weekdays |= (p.weekdays >> weekday & 1) << ((weekday + daysLater + 7) % 7)
 			}
 		}
 	}

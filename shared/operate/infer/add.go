@@ -69,7 +69,7 @@ func AddStream(ctx context.Context, o Options) (*Draft, error) {
 	found.endpoint.Request = request
 	d := found.draft(o.Output, input)
 	d.Stream = streamName(found.name)
-	stream := found.stream("", undoShared(whole, found)).render(jobfile.IsYAML(o.Output))
+	stream := found.stream("", overridesOfShared(whole, found)).render(jobfile.IsYAML(o.Output))
 	if d.File, err = jobfile.AddStream(o.Output, data, d.Stream, stream); err != nil {
 		return nil, err
 	}
@@ -167,16 +167,16 @@ func sameHost(a, b string) bool {
 }
 
 // use has the sampler make a job's request, as that job would.
-func (g *userInput) use(j *job.Job) {
+func (in *userInput) use(j *job.Job) {
 	reader := j.Sync.Reader
-	g.request, g.client, g.params = reader.Request, reader.Client, collect.Merge(j.Params)
+	in.request, in.client, in.params = reader.Request, reader.Client, collect.Merge(j.Params)
 	if reader.Incremental != nil {
-		g.params["cursor"] = reader.Incremental.Start
+		in.params["cursor"] = reader.Incremental.Start
 	}
 }
 
-// undoShared returns what keeps the source's keys for the other streams from applying to the new one.
-func undoShared(inherited *job.Job, found *findings) (undo []member) {
+// overridesOfShared returns what keeps the source's keys for the other streams from applying to the new one.
+func overridesOfShared(inherited *job.Job, found *findings) (undo []member) {
 	reader := inherited.Sync.Reader
 	if reader.Paging != nil {
 		undo = append(undo, text("pagination", "none"))

@@ -47,7 +47,7 @@ func (st *apiStream) bind(ctx context.Context) ([][]string, error) {
 	parents := st.parent.sampledRecords()
 	records := collect.Map(parents, func(parent parentRecord) string { return parent.json })
 	inherited := 0
-	if st.parent.Owner != "" && strings.HasPrefix(anonymous(st.Path), anonymous(st.parent.Owner)) {
+	if st.parent.Owner != "" && strings.HasPrefix(withoutParameterNames(st.Path), withoutParameterNames(st.parent.Owner)) {
 		inherited = len(st.parent.arguments)
 	}
 	combinations := [][]job.Path{nil}
@@ -84,7 +84,7 @@ func (st *apiStream) bind(ctx context.Context) ([][]string, error) {
 
 const mostCombinations = 16
 
-func anonymous(path string) string {
+func withoutParameterNames(path string) string {
 	return openapi.Fill(path, slices.Repeat([]string{"{}"}, len(openapi.Parameters(path))))
 }
 

@@ -18,13 +18,13 @@ import (
 )
 
 // file writes a source with this one stream.
-func (p findings) file(asYAML bool, input *userInput) string {
-	head := append([]string{"Drafted by ferry init from a sample of the API. The comments say what was guessed."}, input.variableNotes(p.redactor)...)
-	return render(asYAML, head, append(sharedMembers(p.name, input.database), nested("streams", p.stream(p.name, nil)).noting(scheduleNote(asYAML)))...)
+func (f findings) file(asYAML bool, input *userInput) string {
+	head := append([]string{"Drafted by ferry init from a sample of the API. The comments say what was guessed."}, input.variableNotes(f.redactor)...)
+	return render(asYAML, head, append(sharedMembers(f.name, input.database), nested("streams", f.stream(f.name, nil)).withComments(scheduleNote(asYAML)))...)
 }
 
-func (g *userInput) variableNotes(redactor *secret.Redactor) []string {
-	return collect.Map(g.variables, func(v Variable) string { return safeLine(redactor, fmt.Sprintf("Set %s to %s.", v.Name, v.Meaning)) })
+func (in *userInput) variableNotes(redactor *secret.Redactor) []string {
+	return collect.Map(in.variables, func(v Variable) string { return safeLine(redactor, fmt.Sprintf("Set %s to %s.", v.Name, v.Meaning)) })
 }
 
 func scheduleNote(asYAML bool) string {
@@ -39,9 +39,9 @@ func sharedMembers(name string, db job.Database) []member {
 	return []member{
 		text("name", name),
 		inline("database", databaseMembers(db)...),
-		text("timeZone", "UTC").noting("Times with an offset are stored in this zone."),
+		text("timeZone", "UTC").withComments("Times with an offset are stored in this zone."),
 		inline("errorLimit", raw("record", "0")).
-			noting("A record that does not fit its columns fails the run, and ferry dirty shows it. Raise this to go on without it."),
+			withComments("A record that does not fit its columns fails the run, and ferry dirty shows it. Raise this to go on without it."),
 	}
 }
 
@@ -52,22 +52,22 @@ func streamName(wanted string) string {
 
 // stream writes the stream. Its job has jobName, unless that is empty. Inherited has the members that undo
 // keys at the top of the source, which go in wherever the stream has no such key itself.
-func (p findings) stream(jobName string, inherited []member) member {
-	name, t := streamName(p.name), p.table
+func (f findings) stream(jobName string, inherited []member) member {
+	name, t := streamName(f.name), f.table
 	var keys []member
 	if name != jobName {
 		keys = append(keys, text("name", jobName))
 	}
-	keys = append(keys, p.request()...)
-	keys = append(keys, text("resultChannel", literal(spell(p.endpoint.Records))).noting(p.line(p.records)))
-	notes := collect.Map(append([]string{p.paging.reason, p.paging.blocker}, p.paging.warnings...), p.line)
-	if paging := p.paging.member(); paging.key != "" {
-		keys, notes = append(keys, paging.noting(notes...)), nil
+	keys = append(keys, f.request()...)
+	keys = append(keys, text("resultChannel", literal(spell(f.endpoint.Records))).withComments(f.line(f.records)))
+	notes := collect.Map(append([]string{f.paging.reason, f.paging.blocker}, f.paging.warnings...), f.line)
+	if paging := f.paging.member(); paging.key != "" {
+		keys, notes = append(keys, paging.withComments(notes...)), nil
 	}
 	if t.name != name {
 		keys = append(keys, text("table", t.name))
 	}
-	keys = append(keys, keyMember(t.key).noting(append(notes, p.line(t.describeKey()), p.proposeDeletes())...))
+	keys = append(keys, keyMember(t.key).withComments(append(notes, f.line(t.describeKey()), f.proposeDeletes())...))
 	for _, m := range inherited {
 		if !slices.ContainsFunc(keys, func(own member) bool { return own.key == m.key }) {
 			keys = append(keys, m)
@@ -81,7 +81,7 @@ func (p findings) stream(jobName string, inherited []member) member {
 		}
 		columns = append(columns, inline(c.name, path, text("type", t.types[i].Type)))
 	}
-	return nested(name, append(keys, nested("columns", columns...).noting(append([]string{t.describeColumns()}, t.warnings...)...))...)
+	return nested(name, append(keys, nested("columns", columns...).withComments(append([]string{t.describeColumns()}, t.warnings...)...))...)
 }
 
 func keyMember(key []string) member {
@@ -92,9 +92,9 @@ func keyMember(key []string) member {
 }
 
 // proposeDeletes only proposes, since a sample cannot show whether the API lists old records for ever.
-func (p findings) proposeDeletes() string {
-	request := p.endpoint.Request
-	if p.table.key == nil || p.paging.blocker != "" || followsTime().MatchString(request.URL+string(request.Params)) {
+func (f findings) proposeDeletes() string {
+	request := f.endpoint.Request
+	if f.table.key == nil || f.paging.blocker != "" || followsTime().MatchString(request.URL+string(request.Params)) {
 		return ""
 	}
 	return `Deletes: rows stay when their records leave the API. If this request lists all that exist, add "deletes": "remove".`
@@ -117,8 +117,8 @@ func databaseMembers(db job.Database) []member {
 }
 
 // request writes the keys that say what to ask for, and how to read the reply.
-func (p findings) request() []member {
-	e := p.endpoint
+func (f findings) request() []member {
+	e := f.endpoint
 	var members []member
 	if e.SOAP != nil {
 		members = append(requestMembers(e.Request, "webservice"), text("wsMethod", literal(e.SOAP.Method)))

@@ -125,15 +125,15 @@ type findings struct {
 }
 
 // draft returns all but the text of the file.
-func (p findings) draft(path string, input *userInput) *Draft {
-	d := &Draft{Path: path, DDL: p.table.ddl(), Variables: input.variables, Blocker: p.line(p.paging.blocker)}
-	for _, guess := range []string{p.records, p.paging.reason, p.table.describeColumns(), p.table.describeKey(), p.proposeDeletes()} {
+func (f findings) draft(path string, input *userInput) *Draft {
+	d := &Draft{Path: path, DDL: f.table.ddl(), Variables: input.variables, Blocker: f.line(f.paging.blocker)}
+	for _, guess := range []string{f.records, f.paging.reason, f.table.describeColumns(), f.table.describeKey(), f.proposeDeletes()} {
 		if guess != "" {
-			d.Guesses = append(d.Guesses, p.line(guess))
+			d.Guesses = append(d.Guesses, f.line(guess))
 		}
 	}
-	for _, warning := range append(p.paging.warnings, p.table.warnings...) {
-		d.Warnings = append(d.Warnings, p.line(warning))
+	for _, warning := range append(f.paging.warnings, f.table.warnings...) {
+		d.Warnings = append(d.Warnings, f.line(warning))
 	}
 	return d
 }
@@ -150,7 +150,7 @@ func (d *Draft) check(o Options) error {
 	return nil
 }
 
-func (p findings) line(text string) string { return safeLine(p.redactor, text) }
+func (f findings) line(text string) string { return safeLine(f.redactor, text) }
 
 // safeLine makes a sentence that quotes the API fit for a comment or a terminal.
 func safeLine(redactor *secret.Redactor, text string) string {

@@ -40,7 +40,7 @@ var (
 
 // readOptions puts the options through the job file's own checks and its search for credentials.
 func readOptions(o Options, name string) (*userInput, error) {
-	g := &userInput{credentials: map[string]string{}}
+	in := &userInput{credentials: map[string]string{}}
 	request, err := newRequest(o)
 	if err != nil {
 		return nil, err
@@ -48,13 +48,13 @@ func readOptions(o Options, name string) (*userInput, error) {
 	parameter := func(keys ...member) member { return nested("parameter", append(keys, raw("column", `["id"]`))...) }
 	outline := render(false, nil, text("name", name), nested("job", nested("content",
 		nested("reader", text("name", "httpreader"), parameter(append(requestMembers(request, request.Method), text("resultChannel", o.Records))...)),
-		nested("writer", text("name", "mysqlwriter"), parameter(append(databaseMembers(g.newDatabase(o.Database)), text("table", cmp.Or(o.Table, "t")))...)),
+		nested("writer", text("name", "mysqlwriter"), parameter(append(databaseMembers(in.newDatabase(o.Database)), text("table", cmp.Or(o.Table, "t")))...)),
 	)))
 	file, err := jobfile.Parse([]byte(toSecrets.Replace(outline)), jobfile.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("the arguments do not make a job: %w", err)
 	}
-	stored, err := file.Stored(func(hint, value string) (string, error) { return envPrefix + g.keep(name, hint, value), nil })
+	stored, err := file.Stored(func(hint, value string) (string, error) { return envPrefix + in.keep(name, hint, value), nil })
 	if err == nil {
 		file, err = jobfile.Parse([]byte(toVariables.Replace(string(stored))), jobfile.Options{})
 	}
@@ -62,11 +62,11 @@ func readOptions(o Options, name string) (*userInput, error) {
 		return nil, err
 	}
 	sync := file.Job.Sync
-	g.request, g.database = sync.Reader.Request, sync.Writer.MySQL.Database
+	in.request, in.database = sync.Reader.Request, sync.Writer.MySQL.Database
 	if o.Records != "" {
-		g.records = append(job.Path{}, sync.Reader.Records...)
+		in.records = append(job.Path{}, sync.Reader.Records...)
 	}
-	return g, nil
+	return in, nil
 }
 
 func newRequest(o Options) (job.Request, error) {
@@ -104,9 +104,9 @@ func newRequest(o Options) (job.Request, error) {
 
 var namesUser = lazy.Regexp(`@|[?&]user=`)
 
-func (g *userInput) newDatabase(address string) job.Database {
+func (in *userInput) newDatabase(address string) job.Database {
 	variable := func(name, meaning string) string {
-		g.variables = append(g.variables, Variable{name, meaning})
+		in.variables = append(in.variables, Variable{name, meaning})
 		return "${env:" + name + "}"
 	}
 	db := job.Database{URL: address}
@@ -122,7 +122,7 @@ func (g *userInput) newDatabase(address string) job.Database {
 var notInVariable = lazy.Regexp(`[^A-Z0-9]+`)
 
 // keep names a variable for a credential. The hint says where it stood, as in reader.httpUrl.api_key.
-func (g *userInput) keep(jobName, hint, value string) string {
+func (in *userInput) keep(jobName, hint, value string) string {
 	place := hint[strings.LastIndexByte(hint, '.')+1:]
 	owner, what, meaning := jobName, place, "what you gave as "+place
 	switch {
@@ -133,8 +133,8 @@ func (g *userInput) keep(jobName, hint, value string) string {
 	}
 	base := strings.TrimLeft(notInVariable().ReplaceAllString(strings.ToUpper(owner+"_"+what), "_"), "_0123456789")
 	name := record.Unique(cmp.Or(base, "CREDENTIAL"), func(name string) bool {
-		return slices.ContainsFunc(g.variables, func(v Variable) bool { return v.Name == name })
+		return slices.ContainsFunc(in.variables, func(v Variable) bool { return v.Name == name })
 	})
-	g.variables, g.credentials[name] = append(g.variables, Variable{name, meaning}), value
+	in.variables, in.credentials[name] = append(in.variables, Variable{name, meaning}), value
 	return name
 }

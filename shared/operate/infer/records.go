@@ -50,7 +50,7 @@ func formatOf(r httpapi.Reply) (job.Format, error) {
 func (s *sampler) discover(r httpapi.Reply) (page, error) {
 	doc, err := reply.Read(r.Body, s.endpoint)
 	if err != nil {
-		return page{}, s.quoting(err, r)
+		return page{}, s.withExcerpt(err, r)
 	}
 	s.xml = s.endpoint.Format == job.FormatXML || s.operation != nil
 	named := s.endpoint.Records
@@ -59,7 +59,7 @@ func (s *sampler) discover(r httpapi.Reply) (page, error) {
 	}
 	if !s.xml && s.endpoint.Format == job.FormatJSON {
 		if err := s.findLayout(gjson.Parse(doc.JSON), named != nil); err != nil {
-			return page{}, s.quoting(err, r)
+			return page{}, s.withExcerpt(err, r)
 		}
 	}
 	first, err := s.read(r)
@@ -68,7 +68,7 @@ func (s *sampler) discover(r httpapi.Reply) (page, error) {
 	}
 	if err != nil {
 		s.endpoint.Records = named
-		return page{}, s.quoting(err, r)
+		return page{}, s.withExcerpt(err, r)
 	}
 	return first, nil
 }

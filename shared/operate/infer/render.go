@@ -33,11 +33,13 @@ func text(key, value string) member {
 	return raw(key, quote(value))
 }
 
-func nested(key string, members ...member) member { return member{key: key, members: given(members)} }
+func nested(key string, members ...member) member {
+	return member{key: key, members: nonEmpty(members)}
+}
 
 // inline is nested on one line.
 func inline(key string, members ...member) member {
-	pairs := collect.Map(given(members), func(m member) string { return quote(m.key) + ": " + m.json() })
+	pairs := collect.Map(nonEmpty(members), func(m member) string { return quote(m.key) + ": " + m.json() })
 	if pairs == nil {
 		return member{}
 	}
@@ -51,7 +53,7 @@ func (m member) json() string {
 	return m.value
 }
 
-func given(members []member) []member {
+func nonEmpty(members []member) []member {
 	kept := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.json() == "" })
 	if len(kept) == 0 {
 		return nil
@@ -59,7 +61,7 @@ func given(members []member) []member {
 	return kept
 }
 
-func (m member) noting(comments ...string) member {
+func (m member) withComments(comments ...string) member {
 	m.comments = comments
 	return m
 }
@@ -67,9 +69,9 @@ func (m member) noting(comments ...string) member {
 // render writes a whole file.
 func render(asYAML bool, head []string, members ...member) string {
 	if asYAML {
-		return comment("#", head) + yamlLines(given(members))
+		return comment("#", head) + yamlLines(nonEmpty(members))
 	}
-	return comment("//", head) + jsonBlock(given(members)) + "\n"
+	return comment("//", head) + jsonBlock(nonEmpty(members)) + "\n"
 }
 
 func (m member) render(asYAML bool) string {

@@ -62,11 +62,11 @@ type refusal struct{ error }
 func (r refusal) Unwrap() error { return r.error }
 
 // resolve returns the values of the request's placeholders, and the scheme and host that it goes to.
-func (g *userInput) resolve(ctx context.Context, o Options) (*param.Set, string, error) {
+func (in *userInput) resolve(ctx context.Context, o Options) (*param.Set, string, error) {
 	params, err := param.New(ctx, param.Options{
-		Params: g.params, Cyctime: o.Clock.Now().UTC(), Redactor: o.Redactor,
+		Params: in.params, Cyctime: o.Clock.Now().UTC(), Redactor: o.Redactor,
 		Secrets: func(ctx context.Context, scheme, name string) (string, error) {
-			if value, ok := g.credentials[name]; ok && scheme == secret.SchemeEnv {
+			if value, ok := in.credentials[name]; ok && scheme == secret.SchemeEnv {
 				return value, nil
 			}
 			return o.Secrets(ctx, scheme, name)
@@ -75,22 +75,22 @@ func (g *userInput) resolve(ctx context.Context, o Options) (*param.Set, string,
 	if err != nil {
 		return nil, "", err
 	}
-	origin, err := httpapi.Origin(g.request.URL, params)
+	origin, err := httpapi.Origin(in.request.URL, params)
 	return params, origin, err
 }
 
-func newSampler(ctx context.Context, g *userInput, o Options) (*sampler, error) {
-	params, origin, err := g.resolve(ctx, o)
+func newSampler(ctx context.Context, in *userInput, o Options) (*sampler, error) {
+	params, origin, err := in.resolve(ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	log := slog.New(slog.DiscardHandler)
-	client, err := httpapi.New(g.client, httpapi.Options{Files: o.Files, Params: params, Clock: o.Clock, Log: log, Redactor: o.Redactor, Origin: origin})
+	client, err := httpapi.New(in.client, httpapi.Options{Files: o.Files, Params: params, Clock: o.Clock, Log: log, Redactor: o.Redactor, Origin: origin})
 	return &sampler{
 		client:   client,
 		origin:   origin,
 		options:  source.Options{Client: client, Params: params, Clock: o.Clock, Log: log, Redactor: o.Redactor, Zone: time.UTC, Requests: 1},
-		endpoint: job.Endpoint{Request: g.request, Records: g.records},
+		endpoint: job.Endpoint{Request: in.request, Records: in.records},
 	}, err
 }
 
@@ -112,7 +112,7 @@ func (s *sampler) begin(ctx context.Context, operation string) (page, error) {
 		return s.beginService(ctx, operation)
 	}
 	if s.endpoint.Format, err = formatOf(r); err != nil {
-		return page{}, s.quoting(err, r)
+		return page{}, s.withExcerpt(err, r)
 	}
 	return s.discover(r)
 }
@@ -131,7 +131,7 @@ func explainStatus(err error) error {
 	return err
 }
 
-func (s *sampler) quoting(err error, r httpapi.Reply) error {
+func (s *sampler) withExcerpt(err error, r httpapi.Reply) error {
 	return reply.Quote(err, r.Body, s.options.Redactor)
 }
 

@@ -48,7 +48,7 @@ func (c *Client) configureScheme(a job.Auth, o Options) error {
 	if err != nil {
 		return err
 	}
-	c.account = digest(c.account, a.Username, a.Password, a.Token, a.ClientID, a.RefreshToken, a.Signature.Secret, fmt.Sprint(a.JWT))
+	c.account = hashOf(c.account, a.Username, a.Password, a.Token, a.ClientID, a.RefreshToken, a.Signature.Secret, fmt.Sprint(a.JWT))
 	a.Token = strings.TrimSpace(a.Token) // Pasted tokens often end in a line break.
 	c.redactor.Add(a.Password, a.Token, a.ClientSecret, a.RefreshToken, a.Signature.Secret, a.JWT.PrivateKey)
 	switch a.Kind {

@@ -53,7 +53,7 @@ type Client struct {
 	timeout  time.Duration
 	encoding encoding.Encoding // Nil for the one that each reply declares.
 
-	account                   string // A digest of all that the client signs in with.
+	account                   string // A hash of all that the client signs in with.
 	certificate               string // The client certificate, by which an API may tell accounts apart.
 	archiveFile               string
 	trustedHosts, publicHosts hostPatterns
@@ -91,7 +91,7 @@ func (c *Client) configure(spec job.Client, o Options) error {
 	if err := c.configureHosts(spec, o.Params); err != nil {
 		return err
 	}
-	c.archiveFile, c.certificate, c.account = spec.ArchiveFile, spec.Cert, digest(o.Origin, spec.Cert)
+	c.archiveFile, c.certificate, c.account = spec.ArchiveFile, spec.Cert, hashOf(o.Origin, spec.Cert)
 	if o.Origin != "" {
 		c.redactor.Add(Request{URL: o.Origin}.Credentials()...)
 		if c.origin, err = parseURL(o.Origin); err != nil {

@@ -53,15 +53,15 @@ func (h hostPatterns) match(u *url.URL) bool {
 	})
 }
 
-// mayHave reports whether u may have the credentials that are meant for home. They never move down from HTTPS to HTTP.
-func (c *Client) mayHave(home, u *url.URL) bool {
+// getsCredentials reports whether u is sent the credentials that are meant for home. They never move down from HTTPS to HTTP.
+func (c *Client) getsCredentials(home, u *url.URL) bool {
 	return sameOrigin(home, u) || home != nil && (u.Scheme == "https" || home.Scheme == "http") && c.trustedHosts.match(u)
 }
 
 // checkNotAnonymous refuses to go on with a list at a host that gets none of the job's credentials. Many
 // APIs answer a stranger with 200 and only their public records. An address with its own signature needs none.
 func (c *Client) checkNotAnonymous(m message) error {
-	if c.mayHave(m.jobHost, m.url) || c.publicHosts.match(m.url) {
+	if c.getsCredentials(m.jobHost, m.url) || c.publicHosts.match(m.url) {
 		return nil
 	}
 	for _, f := range splitQuery(m.url.RawQuery) {
@@ -86,7 +86,7 @@ func trustRemedy(u *url.URL) string {
 
 // stripForOtherHost returns a message without what its host may not have, which is nothing when the job named that host.
 func (c *Client) stripForOtherHost(m message) (message, error) {
-	if c.mayHave(m.jobHost, m.url) {
+	if c.getsCredentials(m.jobHost, m.url) {
 		return m, nil
 	}
 	refuse := func(what string) error {

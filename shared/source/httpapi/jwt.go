@@ -58,7 +58,7 @@ func newAssertion(a job.Auth, tokenURL string, params *param.Set) (*assertion, e
 }
 
 // identity is the same for assertions that get the same token.
-func (a *assertion) identity() string { return digest(a.pem, fmt.Sprint(a.claims)) }
+func (a *assertion) identity() string { return hashOf(a.pem, fmt.Sprint(a.claims)) }
 
 func (a *assertion) sign(now time.Time) (string, error) {
 	issued := now.Add(-clockSkew)

@@ -44,7 +44,7 @@ func (c *Client) configureLogin(spec job.Login, o Options) error {
 	}
 	c.tokenParam = name
 	key := tokenKey(m.method, m.url.String(), fmt.Sprint(m.header), m.params+string(m.body), strings.Join(spec.TokenPath, "->"), spec.CacheKey)
-	c.account = digest(c.account, key)
+	c.account = hashOf(c.account, key)
 	c.tokens = &tokens{
 		client: c,
 		obtain: c.cached(o.Files, key, func(ctx context.Context) (grant, error) { return c.login(ctx, m, spec) }),

@@ -56,8 +56,8 @@ func (c *Client) configureOAuth(a job.Auth, o Options) error {
 	}
 
 	c.tokens = &tokens{client: c, attach: func(m message, value string) message { return m.withHeader(authorization, bearerPrefix+value) }}
-	scope := digest(a.ClientSecret, joinQuery(server.fields))
-	c.account = digest(c.account, tokenURL, scope)
+	scope := hashOf(a.ClientSecret, joinQuery(server.fields))
+	c.account = hashOf(c.account, tokenURL, scope)
 	initialToken := strings.TrimSpace(a.RefreshToken)
 	switch {
 	case a.JWT.PrivateKey != "":

@@ -9,24 +9,24 @@ import (
 	"ferry/shared/base/blob"
 )
 
-// kept is a credential as it is stored.
-type kept struct {
+// storedValue is a credential as it is stored.
+type storedValue struct {
 	blob.Versioned
 	Value string `json:"value"`
 }
 
 // Keep stores, beside the tokens, a credential that a reader will need when it resumes, and returns a name that is safe in a checkpoint.
 func (c *Client) Keep(ctx context.Context, value string) (name string, err error) {
-	name = digest(value)
+	name = hashOf(value)
 	if c.files != nil {
-		err = blob.Save(ctx, c.files, keptKey(name), kept{Value: value})
+		err = blob.Save(ctx, c.files, keptKey(name), storedValue{Value: value})
 	}
 	return name, err
 }
 
 // Kept returns what Keep stored.
 func (c *Client) Kept(ctx context.Context, name string) (string, error) {
-	var k kept
+	var k storedValue
 	if c.files != nil {
 		if version, err := blob.Load(ctx, c.files, keptKey(name), &k); err != nil || version != "" {
 			return k.Value, err
@@ -41,12 +41,12 @@ func (c *Client) Remember(ctx context.Context, load string, r Request, text stri
 	if c.files == nil || load == "" {
 		return nil
 	}
-	return blob.Save(ctx, c.files, c.requestKey(load, r), kept{Value: text})
+	return blob.Save(ctx, c.files, c.requestKey(load, r), storedValue{Value: text})
 }
 
 // Recall returns what Remember stored last, or "".
 func (c *Client) Recall(ctx context.Context, load string, r Request) (string, error) {
-	var k kept
+	var k storedValue
 	if c.files == nil || load == "" {
 		return "", nil
 	}
@@ -56,13 +56,13 @@ func (c *Client) Recall(ctx context.Context, load string, r Request) (string, er
 
 // requestKey tells apart two accounts whose requests differ only in who signs in.
 func (c *Client) requestKey(load string, r Request) string {
-	return keptKey(digest(load, c.account, r.Method, r.URL, fmt.Sprint(r.Header), r.Params, string(r.Body)))
+	return keptKey(hashOf(load, c.account, r.Method, r.URL, fmt.Sprint(r.Header), r.Params, string(r.Body)))
 }
 
 func keptKey(name string) string { return "private/kept/" + blob.Segment(name) + ".json" }
 
-// digest names something by its parts without revealing them.
-func digest(parts ...string) string {
+// hashOf names something by its parts without revealing them.
+func hashOf(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return hex.EncodeToString(sum[:16])
 }

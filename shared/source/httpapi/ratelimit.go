@@ -34,14 +34,14 @@ type reservation struct {
 }
 
 func newRateLimiter(limit job.RateLimit, clk clock.Clock, files blob.Store) *rateLimiter {
-	p := &rateLimiter{clock: clk}
+	l := &rateLimiter{clock: clk}
 	if limit.PerSecond > 0 {
-		p.gap = time.Duration(float64(time.Second) / limit.PerSecond)
-		if limit.Name != "" && p.gap > 0 {
-			p.files, p.key = files, "state/limits/"+blob.Segment(limit.Name)+".json"
+		l.gap = time.Duration(float64(time.Second) / limit.PerSecond)
+		if limit.Name != "" && l.gap > 0 {
+			l.files, l.key = files, "state/limits/"+blob.Segment(limit.Name)+".json"
 		}
 	}
-	return p
+	return l
 }
 
 func (c *Client) waitForRateLimit(ctx context.Context, m message) error {
@@ -58,40 +58,40 @@ func (c *Client) waitForRateLimit(ctx context.Context, m message) error {
 	return nil
 }
 
-func (p *rateLimiter) hold(pause time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.held = clock.Latest(p.held, p.clock.Now().Add(pause))
+func (l *rateLimiter) hold(pause time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.held = clock.Latest(l.held, l.clock.Now().Add(pause))
 }
 
 // take returns the time at which the caller may send; zero when nothing has ever limited it.
-func (p *rateLimiter) take(ctx context.Context) (time.Time, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.gap == 0 {
-		return p.held, nil
+func (l *rateLimiter) take(ctx context.Context) (time.Time, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.gap == 0 {
+		return l.held, nil
 	}
-	slot := clock.Latest(p.next, p.held, p.clock.Now())
-	if p.files != nil && slot.Add(p.gap).After(p.reservedUntil) {
+	slot := clock.Latest(l.next, l.held, l.clock.Now())
+	if l.files != nil && slot.Add(l.gap).After(l.reservedUntil) {
 		var err error
-		if slot, err = p.reserve(ctx, slot); err != nil {
+		if slot, err = l.reserve(ctx, slot); err != nil {
 			return slot, fmt.Errorf("book a turn in the shared rate limit: %w", err)
 		}
 	}
-	p.next = slot.Add(p.gap)
+	l.next = slot.Add(l.gap)
 	return slot, nil
 }
 
 // reserve takes the first free turn from earliest on, and returns its start.
-func (p *rateLimiter) reserve(ctx context.Context, earliest time.Time) (start time.Time, err error) {
-	length := max(reservationLength.Truncate(p.gap), p.gap)
-	err = blob.Update(ctx, p.files, p.key, func(b *reservation) (bool, error) {
-		start = clock.Latest(earliest, b.Until, p.clock.Now())
-		b.Until = start.Add(length)
+func (l *rateLimiter) reserve(ctx context.Context, earliest time.Time) (start time.Time, err error) {
+	length := max(reservationLength.Truncate(l.gap), l.gap)
+	err = blob.Update(ctx, l.files, l.key, func(booked *reservation) (bool, error) {
+		start = clock.Latest(earliest, booked.Until, l.clock.Now())
+		booked.Until = start.Add(length)
 		return true, nil
 	})
 	if err == nil {
-		p.reservedUntil = start.Add(length)
+		l.reservedUntil = start.Add(length)
 	}
 	return start, err
 }
@@ -102,3 +102,6 @@ func (c *Client) Space(gap time.Duration) {
 	defer c.rateLimiter.mu.Unlock()
 	c.rateLimiter.gap = max(c.rateLimiter.gap, gap)
 }
+
+// ShareLimit makes a client that has sent nothing yet count against another's rate limit, in place of its own.
+func (c *Client) ShareLimit(other *Client) { c.rateLimiter = other.rateLimiter }

@@ -58,13 +58,13 @@ func isRedirect(status int) bool {
 
 // sendToHost sends a message to its URL, with the credentials that are meant for that host.
 func (c *Client) sendToHost(ctx context.Context, m message) (Reply, error) {
-	if !m.isLogin && c.mayHave(c.origin, m.url) {
+	if !m.isLogin && c.getsCredentials(c.origin, m.url) {
 		return c.sendWithLogin(ctx, m)
 	}
 	if err := c.waitForRateLimit(ctx, m); err != nil {
 		return Reply{}, err
 	}
-	if c.mayHave(m.jobHost, m.url) {
+	if c.getsCredentials(m.jobHost, m.url) {
 		return c.sendWithCookies(ctx, m)
 	}
 	reply, err := c.roundTrip(ctx, c.otherHosts, m)

@@ -116,7 +116,7 @@ const (
 	pagingMarker = marker + "0"
 )
 
-func mark(name string) (string, error) {
+func markerFor(name string) (string, error) {
 	if name == job.PagingCursor.Placeholder() {
 		return pagingMarker, nil
 	}
@@ -136,7 +136,7 @@ func Origin(text string, p *param.Set) (string, error) {
 		}
 		var sample string
 		if err == nil {
-			sample, _ = t.Render(mark) // It fails only where a late value would choose the host.
+			sample, _ = t.Render(markerFor) // It fails only where a late value would choose the host.
 			err = checkOrigin(sample, late)
 		}
 		if err != nil {
@@ -160,16 +160,16 @@ func checkOrigin(sample string, late []string) error {
 func (t *Template) findFixedParts() {
 	// A part that cannot be rendered with the marker is late through and through, and is left empty.
 	sample := Request{Header: http.Header{}}
-	sample.URL, _ = t.url.Render(mark)
+	sample.URL, _ = t.url.Render(markerFor)
 	for _, h := range t.header {
-		value, _ := h.value.Render(mark)
+		value, _ := h.value.Render(markerFor)
 		sample.Header.Add(h.name, value)
 	}
 	if t.params != nil {
-		sample.Params, _ = t.params.Render(mark)
+		sample.Params, _ = t.params.Render(markerFor)
 	}
 	if t.isForm {
-		form, _ := t.body.Render(mark)
+		form, _ := t.body.Render(markerFor)
 		t.secrets = Request{URL: form}.Credentials()
 	}
 	t.secrets, t.lateCredentials = slices.DeleteFunc(append(t.secrets, sample.Credentials()...), isLate), map[string]bool{}

@@ -235,7 +235,7 @@ func TestAListNeverGoesOnAsAStranger(t *testing.T) {
 		}
 	}
 	secure, plain := &url.URL{Scheme: "https", Host: "a.example"}, &url.URL{Scheme: "http", Host: "b.example"}
-	equal(t, "trust down to HTTP", w.client(job.Client{TrustedHosts: []string{"*.example"}}, api.URL).mayHave(secure, plain), false)
+	equal(t, "trust down to HTTP", w.client(job.Client{TrustedHosts: []string{"*.example"}}, api.URL).getsCredentials(secure, plain), false)
 }
 
 func TestCredentialsWithinAHeader(t *testing.T) {

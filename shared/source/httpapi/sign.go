@@ -23,7 +23,7 @@ import (
 var (
 	hashes = map[string]func() hash.Hash{"md5": md5.New, "sha1": sha1.New, "sha256": sha256.New}
 
-	spellings = map[string]func([]byte) string{
+	encodings = map[string]func([]byte) string{
 		"hex":    hex.EncodeToString,
 		"HEX":    func(sum []byte) string { return strings.ToUpper(hex.EncodeToString(sum)) },
 		"base64": base64.StdEncoding.EncodeToString,
@@ -34,7 +34,7 @@ var (
 func signer(a job.Auth, clk clock.Clock) (func(message) message, error) {
 	s, name := a.Signature, cmp.Or(a.Name, "sign")
 	algorithm, keyed := strings.CutPrefix(s.Algorithm, "hmac-")
-	newHash, spell := hashes[algorithm], spellings[cmp.Or(s.Encoding, "hex")]
+	newHash, encode := hashes[algorithm], encodings[cmp.Or(s.Encoding, "hex")]
 	template := cmp.Or(s.Template, "{params}{secret}")
 	if keyed {
 		template = cmp.Or(s.Template, "{params}")
@@ -42,7 +42,7 @@ func signer(a job.Auth, clk clock.Clock) (func(message) message, error) {
 	switch {
 	case newHash == nil:
 		return nil, fault.Invalidf("the algorithm %q is unknown; use md5, sha1 or sha256, with or without hmac- before it", s.Algorithm)
-	case spell == nil:
+	case encode == nil:
 		return nil, fault.Invalidf("the encoding %q is unknown; use hex, HEX or base64", s.Encoding)
 	case !keyed && !strings.Contains(template, "{secret}"):
 		return nil, fault.Invalidf("the template must hold {secret} unless the algorithm is an HMAC")
@@ -68,9 +68,9 @@ func signer(a job.Auth, clk clock.Clock) (func(message) message, error) {
 			"{path}", cmp.Or(m.url.EscapedPath(), "/"), "{timestamp}", timestamp, "{nonce}", nonce,
 		).Replace(template)))
 		if a.InQuery {
-			return m.withParam(name, spell(h.Sum(nil)))
+			return m.withParam(name, encode(h.Sum(nil)))
 		}
-		return m.withHeader(name, spell(h.Sum(nil)))
+		return m.withHeader(name, encode(h.Sum(nil)))
 	}, nil
 }
 

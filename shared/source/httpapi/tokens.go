@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"sync"
@@ -22,7 +23,7 @@ type grant struct {
 
 	// The rest is for OAuth 2 refresh tokens.
 	Refresh    string    `json:"refresh,omitempty"`
-	Scope      string    `json:"scope,omitempty"` // A digest of what Token was asked for.
+	Scope      string    `json:"scope,omitempty"` // A hash of what Token was asked for.
 	Holder     string    `json:"holder,omitempty"`
 	LeaseUntil time.Time `json:"leaseUntil,omitzero"`
 }
@@ -35,7 +36,7 @@ func (g grant) usable(now time.Time, refused string) bool {
 	return g.Token != "" && g.Token != refused && now.Before(g.Renew)
 }
 
-func tokenKey(parts ...string) string { return "private/tokens/" + digest(parts...) + ".json" }
+func tokenKey(parts ...string) string { return "private/tokens/" + hashOf(parts...) + ".json" }
 
 // token is a grant in use.
 type token struct {
@@ -138,4 +139,10 @@ func (c *Client) cached(files blob.Store, key string, fetch func(context.Context
 		}
 		return g, true, err
 	}
+}
+
+// HoldsRefreshToken reports whether a stored token may be the only way to get the next one. Any other is a cache.
+func HoldsRefreshToken(stored []byte) bool {
+	var g grant
+	return json.Unmarshal(stored, &g) != nil || g.Refresh != ""
 }

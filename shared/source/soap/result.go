@@ -42,7 +42,7 @@ func (o *Operation) returnValue(response xmljson.Element) (string, error) {
 	onlyOutput, declared := o.onlyOutput()
 	name, arrays := onlyOutput.name.local, o.arrays
 	if value := response.Child(name); !declared || !value.Exists() {
-		// Servers stray from the declared name, and in rpc style they may.
+		// Servers depart from the declared name, and in rpc style they may.
 		value = response.First()
 		if value.Name() == "result" && value.Space() == "http://www.w3.org/2003/05/soap-rpc" {
 			_, named := value.Resolve(value.Text())

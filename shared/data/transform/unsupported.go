@@ -18,8 +18,8 @@ var unsupported = map[string]string{
 	"COLLECT (": "COLLECT", "JSON_OBJECTAGG (": "JSON_OBJECTAGG", "INSERT OVERWRITE": "INSERT OVERWRITE",
 }
 
-// screen refuses by name what the grammar would only call unexpected, and bounds the parser's recursion.
-func screen(tokens []lexer.Token) error {
+// refuseUnsupported refuses by name what the grammar would only call unexpected, and bounds the parser's recursion.
+func refuseUnsupported(tokens []lexer.Token) error {
 	word := func(i int) string { return strings.ToUpper(tokens[max(0, min(i, len(tokens)-1))].Value) }
 	clauses := []string{""} // The one that is open at each depth.
 	for i, token := range tokens {

@@ -54,11 +54,7 @@ func (a *app) resumeRun(ctx context.Context, name, path string) (*localrun.Run, 
 	if !run.Froze(local.definition) || a.flags.at != "" && !local.cyctime.Equal(run.Cyctime) {
 		a.tell("it keeps the definition, time and parameters that it began with; run without --resume to use the new ones")
 	}
-	if err := a.runs().Claim(ctx, run); err != nil {
-		return nil, nil, err
-	}
-	run.AcceptShrink = a.yes
-	return run, local, a.runs().Save(ctx, run, func(stored *localrun.Run) { stored.Status = localrun.Running })
+	return run, local, a.runs().Resume(ctx, run, a.yes)
 }
 
 func (a *app) endedRun(ctx context.Context, id string) (*localrun.Run, error) {

@@ -115,13 +115,7 @@ func (r *localRunner) resumeJob(ctx context.Context, name, path string) (runRepo
 // runLocal executes a claimed run and stores how it ended.
 func (a *app) runLocal(ctx context.Context, run *localrun.Run, local *localJob) (runReport, error) {
 	result, err := a.work(ctx, run, local, nil)
-	saved := a.runs().Save(context.WithoutCancel(ctx), run, func(stored *localrun.Run) {
-		stored.Status, stored.Result, stored.Error = localrun.Succeeded, result, ""
-		if err != nil {
-			stored.Status, stored.Error = localrun.Failed, err.Error()
-		}
-	})
-	return newRunReport(run, result), cmp.Or(err, saved)
+	return newRunReport(run, result), cmp.Or(err, a.runs().End(context.WithoutCancel(ctx), run, result, err))
 }
 
 // work executes a claimed run to its end, sitting out long waits. An interrupt commits what has been read.
@@ -138,7 +132,7 @@ func (a *app) work(ctx context.Context, run *localrun.Run, local *localJob, repl
 		var err error
 		result, err = pipeline.Execute(context.WithoutCancel(ctx), pipeline.Run{
 			Job: local.job, ID: run.ID(), Claim: a.runs().SinkClaim(run),
-			Cyctime: run.Cyctime, Backfill: run.Backfill, Known: result, Replay: replay, AcceptShrink: run.AcceptShrink,
+			Cyctime: run.Cyctime, Backfill: run.Backfill, Known: result, Replay: replay, AcceptedRemoval: run.AcceptedRemoval,
 		}, env)
 		if wait, ok := errors.AsType[*fault.Wait](err); ok {
 			a.tell("%s", wait)

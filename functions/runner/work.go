@@ -81,7 +81,7 @@ func (s *invocation) perform(ctx context.Context, r *run.Run, token string, env 
 		ID: r.ID, Claim: sink.Claim{
 			Job: r.Job(), LoadID: r.LoadID, Fence: r.Fence, Checkpoints: s.store.Checkpoints(r.Key, token), HistoryDays: s.deployment.HistoryDays,
 		},
-		Params: r.Params, Backfill: r.Trigger == run.ByBackfill, Known: r.Result, AcceptShrink: r.AcceptShrink,
+		Params: r.Params, Backfill: r.Trigger == run.ByBackfill, Known: r.Result, AcceptedRemoval: r.AcceptedRemoval,
 	}
 	definition := r.Definition
 	if r.Replay != nil {

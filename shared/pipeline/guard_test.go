@@ -76,7 +76,7 @@ func TestWhichRunsNeedAWholeRead(t *testing.T) {
 func TestHowMuchARunMayRemove(t *testing.T) {
 	for _, test := range []struct {
 		limit         *float64
-		yes           bool
+		accepted      int64
 		rows, removed int64
 		tooMuch       bool
 	}{
@@ -84,7 +84,10 @@ func TestHowMuchARunMayRemove(t *testing.T) {
 		{rows: 1000, removed: -5},
 		{rows: 1000, removed: 500},
 		{rows: 1000, removed: 501, tooMuch: true},
-		{rows: 1000, removed: 1000, yes: true},
+		{rows: 1000, removed: 1000, accepted: 1000},
+		{rows: 1000, removed: 800, accepted: 600},
+		{rows: 1000, removed: 801, accepted: 600, tooMuch: true},
+		{rows: 1000, removed: 1000, accepted: 999, tooMuch: true},
 		{rows: 10, removed: 9},
 		{rows: 10, removed: 10, tooMuch: true},
 		{rows: 11, removed: 6, tooMuch: true},
@@ -93,7 +96,7 @@ func TestHowMuchARunMayRemove(t *testing.T) {
 		{limit: new(1.0), rows: 5, removed: 5},
 	} {
 		j := syncJob(job.Sync{Writer: job.Writer{MySQL: &job.MySQL{MaxShrink: test.limit}}})
-		if j.run.AcceptShrink = test.yes; j.shrinksTooMuch(test.rows, test.removed) != test.tooMuch {
+		if j.run.AcceptedRemoval = test.accepted; j.shrinksTooMuch(test.rows, test.removed) != test.tooMuch {
 			t.Errorf("%+v", test)
 		}
 	}

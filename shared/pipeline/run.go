@@ -30,8 +30,8 @@ type Run struct {
 	Literals map[string]string // Parameters from outside, such as an event's, which are never expanded.
 	Backfill bool              // Leaves the incremental cursor alone.
 
-	// AcceptShrink lets the run remove more of its table than maxShrink allows, as a person has said yes.
-	AcceptShrink bool
+	// AcceptedRemoval is how many rows a person has agreed to lose. maxShrink applies to the rest of the table.
+	AcceptedRemoval int64
 
 	// Known is what earlier claims reported. It exposes a ledger that has lost this load.
 	Known tally.Result

@@ -17,7 +17,7 @@ const fewRows = 10
 
 // shrinksTooMuch reports whether removing some of a table's rows is more than the run may do.
 func (j *resolvedJob) shrinksTooMuch(rows, removed int64) bool {
-	switch {
+	switch rows, removed = rows-j.run.AcceptedRemoval, removed-j.run.AcceptedRemoval; {
 	case !j.guardsShrink() || removed <= 0:
 		return false
 	case rows <= fewRows:
@@ -28,7 +28,7 @@ func (j *resolvedJob) shrinksTooMuch(rows, removed int64) bool {
 
 func (j *resolvedJob) guardsShrink() bool {
 	table := j.sync.Writer.MySQL
-	return table != nil && table.ShrinkLimit() < 1 && !j.run.AcceptShrink
+	return table != nil && table.ShrinkLimit() < 1
 }
 
 func (l *loader) checkShrink(c checkpoint, shrink fault.Shrink) error {

@@ -119,8 +119,7 @@ func (b *Backfill) Requeue(r *Run, now time.Time) {
 		r.BlockIfNewerSucceeded, r.Confirmed = false, true
 		return
 	}
-	r.reopen(now)
-	r.AcceptShrink = b.AcceptShrink && r.StoppedByShrink
+	r.rerun(Retry{Yes: b.AcceptShrink}, now)
 	b.enqueue(r)
 }
 

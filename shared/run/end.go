@@ -59,7 +59,7 @@ func (r *Run) finish(state State, why error, at time.Time) {
 	r.State, r.Ended = state, at
 	r.setError(why)
 	r.Reason, r.Upstream, r.Lease, r.Due = "", "", "", time.Time{}
-	r.HoldsLock, r.Reserved, r.Cancelling, r.AcceptShrink = false, false, false, false
+	r.HoldsLock, r.Reserved, r.Cancelling, r.AcceptedRemoval = false, false, false, 0
 	r.FollowUp.WakeWaiting = Token()
 	if state != Failed && state != Blocked || r.lateByDefault() {
 		r.LateAt = time.Time{}
@@ -106,7 +106,7 @@ func (r *Run) Cancel(now time.Time) error {
 type Retry struct {
 	Afresh bool // From the first page, not from its checkpoint.
 	Force  bool // Without waiting for other jobs.
-	Yes    bool // Even if it overwrites newer rows, or shrinks its table after maxShrink stopped it.
+	Yes    bool // Accepts what stopped it: a removal past maxShrink, or else that it may overwrite newer rows.
 }
 
 // Retry queues an ended run again, with the definition and parameters that it always had.
@@ -117,14 +117,21 @@ func (r *Run) Retry(how Retry, now time.Time) error {
 	case r.State == Succeeded && !how.Afresh:
 		return fault.Invalidf("%s has succeeded, so nothing is left to continue: retry it afresh to load it again", r.ID)
 	}
-	r.reopen(now)
-	r.Force, r.BlockIfNewerSucceeded, r.Confirmed = r.Force || how.Force, !how.Yes, how.Yes
-	r.AcceptShrink = how.Yes && r.StoppedByShrink
+	toldOnlyOfShrink := r.State == Failed && r.Shrink != nil && !r.Confirmed
+	r.Confirmed = how.Yes && !toldOnlyOfShrink
+	r.Force, r.BlockIfNewerSucceeded = r.Force || how.Force, !r.Confirmed
 	r.Parallel = 0 // It leaves its backfill's pace and summary.
-	if how.Afresh {
+	r.rerun(how, now)
+	return nil
+}
+
+// rerun opens an ended run again to finish its load.
+func (r *Run) rerun(how Retry, now time.Time) {
+	r.reopen(now)
+	var afresh bool
+	if r.AcceptedRemoval, afresh = r.Shrink.Continue(how.Yes); afresh || how.Afresh {
 		r.LoadID, r.Checkpoint, r.Result, r.Replayed, r.Started = Token(), nil, tally.Result{}, nil, time.Time{}
 	}
-	return nil
 }
 
 // StartReplay opens an ended run again to load its dirty records with the given definition.

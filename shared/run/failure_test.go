@@ -46,12 +46,17 @@ func TestNoPartOfAStoredErrorOrWaitHasACredential(t *testing.T) {
 	}
 }
 
-func TestYesToARetryLiftsMaxShrinkOnlyIfThatStoppedTheRun(t *testing.T) {
-	for failure, want := range map[error]bool{errors.New("HTTP 401"): false, &fault.Shrink{Table: "t", Rows: 1000, Removed: 990}: true} {
+func TestYesToARetryAcceptsOnlyWhatStoppedTheRun(t *testing.T) {
+	for failure, want := range map[error]string{
+		errors.New("HTTP 401"):                              "0 rows, newer rows true, afresh false",
+		&fault.Shrink{Rows: 1000, Removed: 990}:             "990 rows, newer rows false, afresh true",
+		&fault.Shrink{Rows: 1000, Removed: 990, Done: true}: "990 rows, newer rows false, afresh false",
+	} {
 		r := newRun(JobSnapshot{})
-		end := work(t, r, time.Second, pages(0), fault.Permanent(failure))
-		if err := r.Retry(Retry{Yes: true}, end); err != nil || r.AcceptShrink != want {
-			t.Errorf("after %v, AcceptShrink is %t: %v", failure, r.AcceptShrink, err)
+		end, load := work(t, r, time.Second, pages(0), fault.Permanent(failure)), r.LoadID
+		err := r.Retry(Retry{Yes: true}, end)
+		if got := fmt.Sprintf("%d rows, newer rows %t, afresh %t", r.AcceptedRemoval, !r.BlockIfNewerSucceeded, r.LoadID != load); err != nil || got != want {
+			t.Errorf("after %v: %s, %v", failure, got, err)
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (r *Run) brief() *Run {
 		JobSnapshot: JobSnapshot{Version: r.Version, Zone: r.Zone, Stream: r.Stream, Policy: job.Policy{LateAfter: r.Policy.LateAfter}},
 		Cyctime:     r.Cyctime, FireTime: r.FireTime.Truncate(time.Second), Created: r.Created.Truncate(time.Second),
 		Started: r.Started.Truncate(10 * time.Millisecond), Ended: r.Ended.Truncate(10 * time.Millisecond),
-		Error: cut(r.Error, maxReason), Result: tally.Result{Counts: r.Result.Counts}, StoppedByShrink: r.StoppedByShrink,
+		Error: cut(r.Error, maxReason), Result: tally.Result{Counts: r.Result.Counts}, Shrink: r.Shrink,
 	}
 	if r.State != Succeeded {
 		b.Next, b.UpstreamRun = r.Next, r.UpstreamRun

@@ -76,10 +76,11 @@ type Run struct {
 	Hidden   string            `json:"hidden,omitempty"`   // The file that has the credentials among them.
 	Force    bool              `json:"force,omitempty"`    // It does not wait for other jobs.
 
-	BlockIfNewerSucceeded bool `json:"wary,omitempty"`            // It does not start if it would overwrite the rows of a later cyctime.
-	Confirmed             bool `json:"yes,omitempty"`             // A person has accepted that risk, also for the jobs that run after it.
-	AcceptShrink          bool `json:"acceptShrink,omitempty"`    // Until it next ends, it may remove more rows than maxShrink allows.
-	StoppedByShrink       bool `json:"stoppedByShrink,omitempty"` // It failed for want of that.
+	BlockIfNewerSucceeded bool `json:"wary,omitempty"` // It does not start if it would overwrite the rows of a later cyctime.
+	Confirmed             bool `json:"yes,omitempty"`  // A person has accepted that risk, also for the jobs that run after it.
+
+	Shrink          *fault.Shrink `json:"shrink,omitempty"`          // What maxShrink stopped it from doing, if that is how it last failed.
+	AcceptedRemoval int64         `json:"acceptedRemoval,omitempty"` // Until it next ends, so many removed rows do not count towards maxShrink.
 
 	Cyctime  time.Time `json:"cyctime"`
 	FireTime time.Time `json:"fireTime"`          // When it was meant to start: its cyctime if scheduled, else when it was asked for.

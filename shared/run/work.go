@@ -109,7 +109,7 @@ func (r *Run) Settle(token string, result tally.Result, outcome error, now time.
 	r.record(result)
 	r.Lease = ""
 	if r.Replay == nil {
-		_, r.StoppedByShrink = errors.AsType[*fault.Shrink](outcome)
+		r.Shrink, _ = errors.AsType[*fault.Shrink](outcome)
 	}
 	wait, waits := errors.AsType[*fault.Wait](outcome)
 	if r.IdleSince = earliest(r.IdleSince, now); !waits {

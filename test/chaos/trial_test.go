@@ -115,7 +115,7 @@ func (tr *trial) acceptShrink(runs []*run.Run) []*run.Run {
 		tr.t.Fatalf("%s of %d rows are left before anyone has said yes", kept, goneRows)
 	}
 	for _, r := range runs {
-		if r.StoppedByShrink {
+		if r.Shrink != nil {
 			_, err := tr.store.Retry(tr.t.Context(), r.Key, run.Retry{Yes: true})
 			awstest.Require(tr.t, err)
 			runs = tr.finish()

@@ -256,7 +256,7 @@ func TestARunThatALaterOneHasFollowedDeletesNothing(t *testing.T) {
 	w.refuses()
 	first := w.last
 	resumeFirst := func(want string) {
-		first.Claim.Fence, first.AcceptShrink = first.Claim.Fence+1, true
+		first.Claim.Fence, first.AcceptedRemoval = first.Claim.Fence+1, 90
 		_, err := pipeline.Execute(t.Context(), first, w.env())
 		w.says(fmt.Sprint(err), want)
 	}

@@ -51,8 +51,9 @@ type world struct {
 	pageSize int
 	handle   http.HandlerFunc // Answers in place of the list of records.
 
-	last  pipeline.Run
-	loads int
+	last   pipeline.Run
+	loads  int
+	shrink *fault.Shrink // What stopped the last claim, if maxShrink did.
 }
 
 func newWorld(t *testing.T, schema, writer string) *world {
@@ -159,7 +160,9 @@ func (w *world) try() (tally.Result, error) {
 // resume makes another claim on the last run.
 func (w *world) resume() (tally.Result, error) {
 	w.last.Claim.Fence++
-	return pipeline.Execute(w.t.Context(), w.last, w.env())
+	result, err := pipeline.Execute(w.t.Context(), w.last, w.env())
+	w.shrink, _ = errors.AsType[*fault.Shrink](err)
+	return result, err
 }
 
 func (w *world) ok(result tally.Result, err error) tally.Result {
@@ -199,7 +202,7 @@ func (w *world) refuses(parts ...string) {
 	w.t.Helper()
 	_, err := w.try()
 	w.says(fmt.Sprint(err), parts...)
-	if _, typed := errors.AsType[*fault.Shrink](err); !typed || !fault.IsPermanent(err) {
+	if w.shrink == nil || !fault.IsPermanent(err) {
 		w.t.Fatalf("got %v, want a permanent *fault.Shrink", err)
 	}
 }
@@ -207,8 +210,15 @@ func (w *world) refuses(parts ...string) {
 // accept resumes the last run as --yes does.
 func (w *world) accept() tally.Result {
 	w.t.Helper()
-	w.last.AcceptShrink = true
-	return w.ok(w.resume())
+	return w.ok(w.sayYes())
+}
+
+func (w *world) sayYes() (tally.Result, error) {
+	var afresh bool
+	if w.last.AcceptedRemoval, afresh = w.shrink.Continue(true); afresh {
+		w.last.Claim.LoadID += "+"
+	}
+	return w.resume()
 }
 
 // want compares a query's rows, joined by spaces.

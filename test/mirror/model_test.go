@@ -195,7 +195,7 @@ func TestAfterAnyHistoryAQuietRunMakesTheTableEqualItsSource(t *testing.T) {
 			h.changes = 0
 			h.mu.Unlock()
 			h.clock.Advance(2 * time.Hour)
-			h.next().AcceptShrink = true
+			h.next().AcceptedRemoval = int64(len(h.table()))
 			h.ok(h.claim(false))
 			if table := h.table(); !maps.Equal(table, h.versions) {
 				t.Fatalf("the table has %d rows and the source %d records:\n%.300v\n%.300v", len(table), len(h.versions), fmt.Sprint(table), fmt.Sprint(h.versions))

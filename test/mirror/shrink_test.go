@@ -2,6 +2,7 @@ package mirror_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -157,4 +158,27 @@ func TestARunAfterARedOneIsMeasuredAgainstTheTableBeforeIt(t *testing.T) {
 	w.refuses("has lost 18 of its 30 rows")
 	w.accept()
 	w.load(named(1, 12))
+}
+
+func TestAYesIsAppliedToANewReadAndToTheRowsThatWereShown(t *testing.T) {
+	for _, writer := range []string{removing, waysToRemove["swap"], waysToRemove["truncate"]} {
+		t.Run(writer, func(t *testing.T) {
+			w := newWorld(t, items, writer)
+			w.load(named(1, 100))
+			w.serve(named(1, 40))
+			w.refuses("would remove 60")
+			w.serve(named(1, 100))
+			w.accept()
+			w.wantRows(100)
+
+			w.serve(named(1, 40))
+			w.refuses("would remove 60")
+			w.serve()
+			_, err := w.sayYes()
+			w.says(fmt.Sprint(err), "would remove 100")
+			w.serve(named(1, 38))
+			w.accept()
+			w.wantRows(38)
+		})
+	}
 }

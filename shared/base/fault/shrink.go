@@ -3,11 +3,22 @@ package fault
 import "fmt"
 
 // Shrink means that a run would remove more of a table than the job's maxShrink allows. A person may accept that.
+// The run keeps its numbers.
 type Shrink struct {
-	Table         string
-	Rows, Removed int64
-	Cause         string // What removes them, such as "the swap".
-	Done          bool   // They are gone already.
+	Table   string `json:"-"`
+	Cause   string `json:"-"` // What removes the rows, such as "the swap".
+	Rows    int64  `json:"rows"`
+	Removed int64  `json:"removed"`
+	Done    bool   `json:"done,omitempty"` // They are gone already.
+}
+
+// Continue says how a run goes on that s stopped, or that something else did if s is nil. A yes accepts the number of rows
+// that the person was shown. If those are still there, the run starts afresh, as the source may have them again.
+func (s *Shrink) Continue(yes bool) (accepted int64, afresh bool) {
+	if s != nil && yes {
+		accepted = s.Removed
+	}
+	return accepted, s != nil && !s.Done
 }
 
 const shrinkRemedy Remedy = `if the source has really shrunk, resume or retry the run with --yes, or raise "maxShrink"`

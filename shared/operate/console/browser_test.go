@@ -315,7 +315,7 @@ func aShrinkIsAcceptedOnlyByItsOwnBox(s scene) {
 	r.deploy(s.job, "")
 	id := r.trigger(s.job, "")
 	guarded := func(_ context.Context, claimed *run.Run) (tally.Result, error) {
-		if !claimed.AcceptShrink {
+		if claimed.AcceptedRemoval == 0 {
 			return tally.Result{}, fault.Permanent(&fault.Shrink{Table: "t", Rows: 1000, Removed: 990, Cause: "the swap"})
 		}
 		return samplejobs.Loaded(10), nil

@@ -111,7 +111,7 @@ func (c *Control) checkRerun(ctx context.Context, j *job.Job, runs []*run.Run, y
 	if advice := c.editAdvice(ctx, first); advice != "" {
 		c.Warn(advice)
 	}
-	if i := slices.IndexFunc(runs, func(r *run.Run) bool { return r.StoppedByShrink }); i >= 0 && !yes {
+	if i := slices.IndexFunc(runs, func(r *run.Run) bool { return r.Shrink != nil }); i >= 0 && !yes {
 		c.warn("maxShrink stopped %s, and will again unless the source has recovered: %s", runs[i].ID, c.Wording.of(AcceptShrink))
 	}
 	return c.confirm(yes, risks...)

@@ -58,7 +58,7 @@ func viewRun(r *run.Run, now time.Time) Run {
 		Counts: r.Result.Counts, Total: r.Result.Total, Cursor: r.Result.Cursor, Output: r.Result.Output, Notes: r.Result.Notes,
 		Error: r.Error, Reason: r.Reason, Upstream: r.Upstream, Late: r.Late || !r.State.Ended() && r.Overdue(now), Undelivered: r.Outbox.Undelivered(), JobVersion: r.Version,
 		Cancelling: r.Cancelling, Failure: r.Explanation(),
-		StoppedByShrink: r.StoppedByShrink, Replaying: r.Replay != nil, Replayed: r.Replayed,
+		StoppedByShrink: r.Shrink != nil, Replaying: r.Replay != nil, Replayed: r.Replayed,
 	}
 	if r.Upstream != "" {
 		view.UpstreamRun = r.UpstreamRun

@@ -46,8 +46,8 @@ type Run struct {
 	Cyctime     time.Time         `json:"cyctime"`
 	Backfill    bool              `json:"backfill,omitempty"`
 
-	// AcceptShrink lets this claim alone remove more rows than maxShrink allows.
-	AcceptShrink bool `json:"-"`
+	Shrink          *fault.Shrink `json:"shrink,omitempty"`          // What maxShrink stopped it from doing, if that is how it last failed.
+	AcceptedRemoval int64         `json:"acceptedRemoval,omitempty"` // Until it next ends, so many removed rows do not count towards maxShrink.
 
 	Status     Status       `json:"status"`
 	Result     tally.Result `json:"result"`
@@ -136,10 +136,36 @@ func (s Store) Start(ctx context.Context, run *Run) (err error) {
 
 // Claim takes a run over at once, from whichever process may still be working on it.
 func (s Store) Claim(ctx context.Context, run *Run) error {
+	return s.claim(ctx, run, func(*Run) {})
+}
+
+// Resume is Claim for finishing the run's load. Yes accepts the removal that maxShrink stopped, if it did.
+func (s Store) Resume(ctx context.Context, run *Run, yes bool) error {
+	return s.claim(ctx, run, func(stored *Run) {
+		accepted, afresh := stored.Shrink.Continue(yes)
+		if afresh {
+			stored.LoadID, stored.Checkpoint, stored.Result = rand.Text(), nil, tally.Result{}
+		}
+		stored.Status, stored.Shrink, stored.AcceptedRemoval = Running, nil, max(stored.AcceptedRemoval, accepted)
+	})
+}
+
+func (s Store) claim(ctx context.Context, run *Run, change func(*Run)) error {
 	return blob.Update(ctx, s.Dir, run.key(), func(stored *Run) (bool, error) {
 		stored.Fence++
+		change(stored)
 		*run = *stored
 		return true, nil
+	})
+}
+
+// End stores how the caller's claim on a load has ended: with a failure, or nil.
+func (s Store) End(ctx context.Context, run *Run, result tally.Result, failure error) error {
+	return s.Save(ctx, run, func(stored *Run) {
+		stored.Status, stored.Result, stored.Error, stored.AcceptedRemoval = Succeeded, result, "", 0
+		if stored.Shrink, _ = errors.AsType[*fault.Shrink](failure); failure != nil {
+			stored.Status, stored.Error = Failed, failure.Error()
+		}
 	})
 }
 
@@ -151,7 +177,6 @@ func (s Store) Reclaim(ctx context.Context, run *Run) error {
 		next = *stored
 	})
 	if err == nil {
-		next.AcceptShrink = run.AcceptShrink
 		*run = next
 	}
 	return err

@@ -50,11 +50,23 @@ func TestYesAcceptsAShrinkOnce(t *testing.T) {
 	f.apply("a")
 	key := f.trigger("a")
 	f.claim(key).end(fault.Permanent(&fault.Shrink{Table: "t", Rows: 10, Removed: 9}))
-	f.equal("stopped", f.get(key).StoppedByShrink, true)
+	f.equal("stopped", f.get(key).Shrink != nil, true)
 	for _, yes := range []bool{true, false} {
 		must.Get(f.Retry(f.ctx, key, run.Retry{Yes: yes}))
 		c := f.claim(key)
-		f.equal("accepted", c.AcceptShrink, yes)
+		f.equal("accepted", c.AcceptedRemoval == 9, yes)
 		c.end(errLoad)
 	}
+}
+
+func TestYesToAShrinkIsNoYesToOverwritingNewerRows(t *testing.T) {
+	f := onKumo(t)
+	f.applyText("a", upsertsADay)
+	key := f.triggerAt("a", at(-2))
+	f.claim(key).end(fault.Permanent(&fault.Shrink{Rows: 10, Removed: 9}))
+	f.claim(f.triggerAt("a", at(-1))).end(nil)
+	must.Get(f.Retry(f.ctx, key, run.Retry{Yes: true}))
+	f.refuse(key, run.Blocked)
+	must.Get(f.Retry(f.ctx, key, run.Retry{Yes: true}))
+	f.equal("accepted", f.claim(key).AcceptedRemoval, int64(9))
 }

@@ -226,3 +226,18 @@ func TestAMistakenCallExitsWith2(t *testing.T) {
 		t.Error("the API was called")
 	}
 }
+
+func TestYesToAResumeAcceptsOnlyAShrinkThatWasShown(t *testing.T) {
+	d := newDesk(t, keyed+";"+widen)
+	d.db.Exec("INSERT INTO things (id) WITH RECURSIVE n (i) AS (SELECT 101 UNION ALL SELECT i + 1 FROM n WHERE i < 120) SELECT i FROM n")
+	run := []string{"run", d.jobWith("swap", `"swap": true,`), "-p", "site=n", "--resume", "--yes"}
+	d.broken.Store(3)
+	d.ferry(1, run, "403")
+	d.broken.Store(0)
+	d.ferry(1, run, "would remove 14 of the 20 rows")
+	d.broken.Store(1)
+	d.ferry(1, run, "403") // It reads again.
+	d.broken.Store(0)
+	d.ferry(1, run, "would remove 14 of the 20 rows")
+	d.ferry(0, run, "succeeded")
+}

@@ -6,12 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"maps"
-	"math"
-	"slices"
-	"strings"
 
-	"ferry/shared/base/blob"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/keyset"
 	"ferry/shared/data/record"
@@ -60,43 +55,6 @@ func (j *resolvedJob) isFlagged(rec record.Record) bool {
 	return flagged
 }
 
-// CheckOverrides refuses a run whose own parameters ask for other records than the job does, for the same table.
-// Each would delete the other's rows. defaults are the job's values of them. An address only says where things are.
-func CheckOverrides(ctx context.Context, run Run, defaults map[string]string, env Env) error {
-	s := run.Job.Sync
-	if s == nil || s.Writer.MySQL == nil {
-		return nil
-	}
-	if deletes := s.Writer.MySQL.Deletes; deletes == nil || deletes.Partial || deletes.Where != "" {
-		return nil
-	}
-	usual, overridden := run, []string(nil)
-	usual.Params = maps.Clone(run.Params)
-	for name, value := range run.Params {
-		byDefault, has := defaults[name]
-		if !has {
-			byDefault = value + "0"
-		}
-		if value != byDefault && !strings.Contains(value, "://") && !strings.Contains(name, "system.") {
-			usual.Params[name], overridden = byDefault, append(overridden, name)
-		}
-	}
-	if overridden == nil {
-		return nil
-	}
-	own, err := Params(ctx, run, env)
-	if err != nil {
-		return err
-	}
-	others, err := Params(ctx, usual, env)
-	if err != nil || tableIdentity(s.Writer, others) != tableIdentity(s.Writer, own) || maps.Equal(coveredBy(s, others), coveredBy(s, own)) {
-		return err
-	}
-	slices.Sort(overridden)
-	return fault.Invalidf(`with its own %s this run covers only part of the table, and the other rows would be deleted: `+
-		`give "deletes" a "where" with the rows that a run answers for, such as "shop = '${shop}'", or "TRUE" for all`, strings.Join(overridden, " and "))
-}
-
 // watchPresence starts to gather what the read says of the table's rows, if the job deletes.
 func (l *loader) watchPresence(ctx context.Context) error {
 	deletes := l.deletes()
@@ -111,6 +69,11 @@ func (l *loader) watchPresence(ctx context.Context) error {
 	if name := l.presence.constantInKey(); name != "" && deletes.Where == "" {
 		return fault.Invalidf(`key column %s is a constant, so the table is meant to hold the rows of other runs too, and they would be deleted: `+
 			`give "deletes" a "where" with this run's value of it`, name)
+	}
+	if isNew && l.presence.complete {
+		if err := l.holdScope(ctx, 0); err != nil {
+			return err
+		}
 	}
 	return l.claimLatest(ctx, isNew)
 }
@@ -188,43 +151,12 @@ func withPreload(scan mysql.Scan, known *keyset.Set) mysql.Scan {
 	return scan
 }
 
-// guardDeletes measures all that the run deletes against the rows that it found, within the deletes' "where".
-// So rows that it has added do not hide that it is about to remove all the others.
-func (l *loader) guardDeletes(ctx context.Context, done checkpoint, changes *mysql.Changes) (err error) {
-	if changes.Gone == 0 || !l.guardsShrink() {
-		return nil
-	}
-	held := heldSize{Clearing: mysql.Clearing{Rows: math.MaxInt64}}
-	if _, err := blob.Load(ctx, l.env.Files, l.heldKey(true), &held); err != nil {
-		return err
-	}
-	rows, removed := changes.Rows, changes.Gone+done.Deleted
-	before := func() int64 { return max(min(rows+done.Deleted-done.Inserted, held.Rows), removed) }
-	if !l.shrinksTooMuch(before(), removed) && !l.presence.scan.Narrow {
-		return nil
-	}
-	if l.presence.scan.Narrow {
-		enough := int64(float64(removed)/max(l.sync.Writer.MySQL.ShrinkLimit(), 0.001)) + done.Inserted + fewRows + 1
-		if rows, err = l.table.CountScope(ctx, enough); err != nil {
-			return err
-		}
-	}
-	if before() <= fewRows { // Only emptying the table itself is too much.
-		all, err := l.table.CountRows(ctx, fewRows+1)
-		if err != nil || all > changes.Gone && (l.deletes().Where != "" || rows > changes.Gone) {
-			return err
-		}
-	}
-	if err = l.checkShrink(done, fault.Shrink{Rows: before(), Removed: removed, Cause: `"deletes"`}); err != nil {
-		held.Rows = min(held.Rows, before())
-		return cmp.Or(blob.Save(ctx, l.env.Files, l.heldKey(true), held), err)
-	}
-	return nil
-}
-
 func (l *loader) noteGaps(g gaps) {
 	if g.Keyless > 0 {
-		l.notes = append(l.notes, fmt.Sprintf("%d dirty or flagged records have no key, so no row was deleted for being absent: filter them out with transformSql if they never will", g.Keyless))
+		l.notes = append(l.notes, fmt.Sprintf("the transform fails for %d dirty records before it gives their key, so no row was deleted for being absent: correct it, or filter them out", g.Keyless))
+	}
+	if g.Unnamed {
+		l.notes = append(l.notes, "some flagged records have no key, so they name no row to delete")
 	}
 	if g.Retyped {
 		l.notes = append(l.notes, "a key column was widened during the run, so deleting the rows of absent records is left to the next one")

@@ -36,7 +36,7 @@ func (l *loader) complete(ctx context.Context) error {
 		if err := l.applyDeletes(ctx); err != nil {
 			return err
 		}
-		if err := l.releaseSizes(ctx); err != nil {
+		if err := l.releaseSizes(ctx, l.lastCommit()); err != nil {
 			return err
 		}
 		if err := l.sink.Finish(ctx); err != nil {

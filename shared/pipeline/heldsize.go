@@ -3,14 +3,17 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
+	"math"
 	"strings"
 
 	"ferry/shared/base/blob"
 	"ferry/shared/sink/mysql"
 )
 
-// heldSize is what the table had before a run that did not succeed. Later runs are measured against it, or maxShrink
-// would give way to the next of them: a preSql has left few rows to lose, or refused deletes have many new ones beside them.
+// heldSize is what the table had before a run that has not succeeded. Later runs are measured against it, or maxShrink would
+// give way to the next of them: a preSql has left few rows to lose, or the rows to delete have many new ones beside them.
+// For a user who may not count, it is also what the last successful run loaded.
 type heldSize struct {
 	blob.Versioned
 	mysql.Clearing
@@ -30,26 +33,64 @@ func (l *loader) heldKey(forDeletes bool) string {
 	return "state/sizes/" + blob.Segment(l.run.Job.Name) + "/" + digest([]string{tableIdentity(l.sync.Writer, l.params), l.params.Show(rows)}) + ".json"
 }
 
-// holdSize returns the larger of what preSql is about to clear and what is held, and holds that until a run succeeds.
-func (l *loader) holdSize(ctx context.Context, c mysql.Clearing) (mysql.Clearing, error) {
+func (l *loader) loadHeld(ctx context.Context, key string) (_ mysql.Clearing, found bool, _ error) {
 	var held heldSize
-	if _, err := blob.Load(ctx, l.env.Files, l.heldKey(false), &held); err != nil {
+	version, err := blob.Load(ctx, l.env.Files, key, &held)
+	return held.Clearing, version != "", err
+}
+
+// measureClearing returns what preSql is about to clear, or what is held if that is more.
+func (l *loader) measureClearing(ctx context.Context) (mysql.Clearing, error) {
+	c, err := l.table.CountClearing(ctx, l.sync.Writer.MySQL.ShrinkLimit())
+	if errors.Is(err, mysql.ErrCannotCount) {
+		l.notes = append(l.notes, "maxShrink was not checked, as "+err.Error())
+		return c, nil
+	} else if err != nil || !c.Uncounted {
+		return c, err
+	}
+	held, found, err := l.loadHeld(ctx, l.heldKey(false))
+	if found {
+		c.Rows, c.Removed = held.Rows, held.Removed
+	}
+	return c, err
+}
+
+// holdClearing returns the larger of what preSql is about to clear and what is held, and holds that until a run succeeds.
+func (l *loader) holdClearing(ctx context.Context, c mysql.Clearing) (mysql.Clearing, error) {
+	held, _, err := l.loadHeld(ctx, l.heldKey(false))
+	if err != nil || c.Uncounted && c.Rows == held.Rows {
 		return c, err
 	}
 	if cmp.Or(cmp.Compare(held.Removed, c.Removed), cmp.Compare(held.Rows, c.Rows)) >= 0 {
-		return held.Clearing, nil
+		return held, nil
 	}
 	return c, blob.Save(ctx, l.env.Files, l.heldKey(false), heldSize{Clearing: c})
 }
 
-func (l *loader) releaseSizes(ctx context.Context) error {
-	for _, key := range []string{l.heldKey(false), l.heldKey(true)} {
-		if key == "" {
-			continue
-		}
-		if err := l.env.Files.Delete(ctx, key); err != nil {
-			return err
-		}
+// holdScope holds the number of rows that the deletes answer for, less those that the run has gained, unless one is held.
+func (l *loader) holdScope(ctx context.Context, gained int64) error {
+	if !l.guardsShrink() {
+		return nil
 	}
-	return nil
+	if _, found, err := l.loadHeld(ctx, l.heldKey(true)); err != nil || found {
+		return err
+	}
+	rows, err := l.table.CountScope(ctx, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	return blob.Save(ctx, l.env.Files, l.heldKey(true), heldSize{Clearing: mysql.Clearing{Rows: rows - gained}})
+}
+
+// releaseSizes is for a load that has passed the guards.
+func (l *loader) releaseSizes(ctx context.Context, done checkpoint) (err error) {
+	if key := l.heldKey(false); done.Clearing.Uncounted && !l.table.PostSQLMayClear() {
+		err = blob.Save(ctx, l.env.Files, key, heldSize{Clearing: mysql.Clearing{Rows: done.Written, Removed: done.Written}})
+	} else if key != "" {
+		err = l.env.Files.Delete(ctx, key)
+	}
+	if key := l.heldKey(true); key != "" && err == nil {
+		err = l.env.Files.Delete(ctx, key)
+	}
+	return err
 }

@@ -35,7 +35,8 @@ const maxListed = 5000
 
 // gaps is what keeps a read from vouching for every row. It is part of the checkpoint.
 type gaps struct {
-	Keyless  int64 `json:"keyless,omitempty"`  // Dirty or flagged records whose key is not known.
+	Keyless  int64 `json:"keyless,omitempty"`  // Dirty records whose key a transform failed to compute. Any row may be theirs.
+	Unnamed  bool  `json:"unnamed,omitempty"`  // A flagged record had no key.
 	Unplaced bool  `json:"unplaced,omitempty"` // A slice was skipped, and no column says which rows are its own.
 	Retyped  bool  `json:"-"`                  // The table no longer has the types of the observations, which then name no row.
 
@@ -148,6 +149,7 @@ func (p *presence) tellParentsApart(places []int) bool {
 // addRecord takes a record with what resolvedJob.row has just made of it.
 func (p *presence) addRecord(rec record.Record, params string, row []record.Value, keep bool, reject *record.Reject) {
 	learnt := recordSeen
+	var uncomputed []int
 	if !keep {
 		if reject == nil {
 			if !p.isFlagged(rec) {
@@ -155,16 +157,20 @@ func (p *presence) addRecord(rec record.Record, params string, row []record.Valu
 			}
 			learnt = recordFlagged
 		}
-		row = p.partialRow(rec, params)
+		row, uncomputed = p.partialRow(rec, params)
 	}
 	var ok bool
-	if p.text, ok = p.table.AppendKey(p.text[:0], p.key, row); ok {
+	switch p.text, ok = p.table.AppendKey(p.text[:0], p.key, row); {
+	case ok:
 		p.observations = append(p.observations, learnt.of(p.text))
 		if learnt == recordFlagged || p.marks() {
 			p.list(&p.scan.Keys)
 		}
-	} else if slices.ContainsFunc(p.key, func(place int) bool { return row[place].Kind == record.Null }) {
-		p.gaps.Keyless++ // A key that is there but does not fit its column is the key of no row.
+	case learnt == recordFlagged:
+		p.gaps.Unnamed = p.gaps.Unnamed || slices.ContainsFunc(p.key, func(place int) bool { return row[place].Kind == record.Null })
+	case slices.ContainsFunc(p.key, func(place int) bool { return slices.Contains(uncomputed, place) }):
+		p.gaps.Keyless++
+	default: // A key that is NULL or does not fit its column is the key of no row.
 	}
 }
 
@@ -173,22 +179,24 @@ func (p *presence) marks() bool {
 	return deletes != nil && deletes.Mark
 }
 
-// partialRow returns as much of a record's row as can be had, with NULL for what a transform fails to compute.
-func (p *presence) partialRow(rec record.Record, params string) []record.Value {
+// partialRow returns as much of a record's row as can be had, with NULL at the places that a transform fails to compute.
+func (p *presence) partialRow(rec record.Record, params string) (row []record.Value, uncomputed []int) {
 	extracted, _ := p.extractor.Extract(rec, params)
 	if row, keep, _ := p.program.Apply(extracted); keep {
-		return row
+		return row, nil
 	}
-	row := make([]record.Value, len(p.program.Output()))
+	row = make([]record.Value, len(p.program.Output()))
 	for i, out := range p.program.Output() {
 		from := slices.IndexFunc(p.columns, func(in job.Column) bool {
 			return slices.Equal(in.Path, out.Path) && in.FromParent == out.FromParent && in.Constant == out.Constant && in.Decode == out.Decode
 		})
 		if from >= 0 && (len(out.Path) > 0 || out.Constant != nil) {
 			row[i] = extracted[from]
+		} else {
+			uncomputed = append(uncomputed, i)
 		}
 	}
-	return row
+	return row, uncomputed
 }
 
 func (p *presence) addEnds(ends []source.SliceEnd) {
@@ -199,7 +207,7 @@ func (p *presence) addEnds(ends []source.SliceEnd) {
 		placed := p.scan.Parent != nil && end.Parent+end.Params != ""
 		var row []record.Value
 		if placed {
-			row = p.partialRow(record.Record{JSON: "{}", Parent: end.Parent}, end.Params)
+			row, _ = p.partialRow(record.Record{JSON: "{}", Parent: end.Parent}, end.Params)
 			p.text, placed = p.table.AppendKey(p.text[:0], p.scan.Parent, row)
 			placed = placed && !slices.ContainsFunc(p.scan.Parent, func(place int) bool { return row[place].Kind == record.Null })
 		}

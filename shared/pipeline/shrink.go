@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,15 +43,6 @@ func (l *loader) checkShrink(c checkpoint, shrink fault.Shrink) error {
 	return fault.Permanent(fmt.Errorf("the source sent %d records, and %w", c.Read, &shrink))
 }
 
-// uncounted lets a user who may only write go on loading.
-func (l *loader) uncounted(err error) error {
-	if !errors.Is(err, mysql.ErrCannotCount) {
-		return err
-	}
-	l.notes = append(l.notes, "maxShrink was not checked, as "+err.Error())
-	return nil
-}
-
 // guardPreSQL counts what preSql is about to remove. It then reads on until enough rows have come to make up
 // for that, so that a source which ends too soon leaves the table as it is. It returns all the pages read.
 func (l *loader) guardPreSQL(ctx context.Context, first []source.Page, pages *prefetcher) ([]source.Page, error) {
@@ -60,8 +52,8 @@ func (l *loader) guardPreSQL(ctx context.Context, first []source.Page, pages *pr
 	c := l.pending.Clearing
 	if c.Rows == 0 { // Else an earlier claim has counted, and may have gone on to truncate.
 		var err error
-		if c, err = l.table.CountClearing(ctx, l.sync.Writer.MySQL.ShrinkLimit()); err != nil {
-			return first, l.uncounted(err)
+		if c, err = l.measureClearing(ctx); err != nil {
+			return nil, err
 		}
 	}
 	var ahead checkpoint
@@ -86,8 +78,8 @@ func (l *loader) guardPreSQL(ctx context.Context, first []source.Page, pages *pr
 	default:
 		return nil, pages.err
 	}
-	c, err := l.holdSize(ctx, c)
-	if err != nil || c.Rows == 0 {
+	c, err := l.holdClearing(ctx, c)
+	if err != nil || c.Rows == 0 && !c.Uncounted {
 		return first, err
 	}
 	l.pending.Clearing = c
@@ -131,17 +123,53 @@ func (l *loader) guardShrink(ctx context.Context, done checkpoint) error {
 	case l.sync.Writer.MySQL.Swap:
 		before, after, err := l.table.CountSwap(ctx)
 		if err != nil {
-			return l.uncounted(err)
+			return err
 		}
 		return l.checkShrink(done, fault.Shrink{Rows: before, Removed: before - after, Cause: "the swap"})
 	case c.Rows == 0:
 		return nil
-	case c.Partial: // Other jobs may be clearing their own parts of the table, so it is not counted again.
+	case c.Partial, c.Uncounted: // Other jobs may be clearing their own parts of the table, so it is not counted again.
 		return l.checkShrink(done, fault.Shrink{Rows: c.Rows, Removed: c.Removed - done.Written, Cause: "preSql", Done: true})
 	}
 	after, err := l.table.CountRows(ctx, c.Rows)
 	if err != nil {
-		return l.uncounted(err)
+		return err
 	}
 	return l.checkShrink(done, fault.Shrink{Rows: c.Rows, Removed: c.Rows - after, Cause: "preSql", Done: true})
+}
+
+// guardDeletes measures all that the run deletes against the rows that it found, within the deletes' "where".
+// So rows that it has added do not hide that it is about to remove all the others. Nor do those of a run that did not finish.
+func (l *loader) guardDeletes(ctx context.Context, done checkpoint, changes *mysql.Changes) (err error) {
+	if changes.Gone == 0 || !l.guardsShrink() {
+		return nil
+	}
+	held, _, err := l.loadHeld(ctx, l.heldKey(true))
+	if err != nil {
+		return err
+	}
+	rows, removed := changes.Rows, changes.Gone+done.Deleted
+	if l.presence.scan.Narrow {
+		enough := max(int64(float64(removed)/max(l.sync.Writer.MySQL.ShrinkLimit(), 0.001)), held.Rows+removed) + done.Inserted + fewRows + 1
+		if rows, err = l.table.CountScope(ctx, enough); err != nil {
+			return err
+		}
+	}
+	found := max(rows+done.Deleted-done.Inserted, removed)
+	// Which of the rows were there when the size was held is not known, so all that go are taken to be.
+	shrink := fault.Shrink{Rows: held.Rows, Removed: max(min(removed, held.Rows), held.Rows-(found-removed)), Cause: `"deletes"`}
+	if l.shrinksTooMuch(found, removed) && removed > shrink.Removed || !l.shrinksTooMuch(shrink.Rows, shrink.Removed) {
+		shrink.Rows, shrink.Removed = found, removed
+	}
+	refusal := l.checkShrink(done, shrink)
+	if refusal != nil && shrink.Rows-l.run.AcceptedRemoval <= fewRows { // Only emptying the table itself is too much.
+		all, err := l.table.CountRows(ctx, changes.Gone+1)
+		if err != nil || all > changes.Gone && (l.deletes().Where != "" || rows > changes.Gone) {
+			return err
+		}
+	}
+	if !l.presence.complete && (refusal != nil || changes.Gone > mysql.RowsPerChange) {
+		err = l.holdScope(ctx, done.Inserted-done.Deleted)
+	}
+	return cmp.Or(err, refusal)
 }

@@ -111,9 +111,24 @@ func TestADirtyRecordCountsAsSeen(t *testing.T) {
 	w.deleted(w.load(named(1, 1), []string{long, `{"id":3,"name":"\ud83d"}`, `{"id":"junk","name":""}`}, named(5, 5)), 1)
 	w.want(ids, "1 2 3 5")
 
-	result := w.load(named(1, 3), []string{`{"name":"who?"}`})
+	w.deleted(w.load(named(1, 3), []string{`{"name":"who?"}`}), 1)
+}
+
+func TestADirtyRecordWhoseKeyIsNotComputedKeepsEveryRow(t *testing.T) {
+	w := newWorld(t, items, removing)
+	w.transformer = `"transformer": {"transformSql": "SELECT CAST(id AS INT) + 0 AS id, CAST(name AS INT) AS name FROM t"},`
+	w.load(numbered(1, 4, `{"id":#,"name":"#"}`))
+	result := w.load(numbered(1, 2, `{"id":#,"name":"#"}`), named(3, 3))
 	w.deleted(result, 0)
-	w.says(strings.Join(result.Notes, "\n"), "1 dirty or flagged records have no key")
+	w.noted(result, "fails for 1 dirty records before it gives their key")
+}
+
+func TestAFlaggedRecordWithNoKeyStopsNoDeletes(t *testing.T) {
+	w := newWorld(t, items, upsert+`, "deletes": {"when": "gone"}`)
+	w.load(named(1, 4))
+	result := w.load(named(1, 3), []string{`{"gone":true}`})
+	w.deleted(result, 1)
+	w.noted(result, "flagged records have no key")
 }
 
 func TestWhereBoundsTheRowsThatARunAnswersFor(t *testing.T) {
@@ -352,23 +367,44 @@ func TestDiffComparesWholeRowsWhereThereIsNoKey(t *testing.T) {
 	w.says(fmt.Sprint(diff.Missing, diff.Extra, diff.Dirty.Count, diff.Notes), "{1 [n = 3", "{1 [n = 1.5", "]} 1 [", "left out: f")
 }
 
-func TestARunForAnotherShopDeletesNoRowsOfTheUsualOne(t *testing.T) {
-	w := newWorld(t, items, removing)
-	w.path = "/items?shop=${shop}&limit=${size}"
-	try := func(params map[string]string) error {
-		file := must.Get(jobfile.Parse([]byte(`{"params": {"shop": "a", "size": "5"},`+w.text()[1:]), jobfile.Options{Name: "items"}))
-		w.last = pipeline.Run{Job: file.Job, Params: params, Claim: sink.Claim{Job: "items", LoadID: fmt.Sprint(w.writer == removing, params)}}
-		_, err := w.resume()
-		return err
+func TestARunThatIsGivenAnotherRequestDeletesNoRowsOfTheUsualOne(t *testing.T) {
+	const defaults = `{"params": {"api": "API/items", "shop": "a", "size": "5", "from": "0"},`
+	for name, test := range map[string]struct{ given, where, refused string }{
+		"the usual shop":          {given: "shop=a size=9 token=t"},
+		"another shop":            {given: "shop=b", refused: "shop"},
+		"a narrower URL":          {given: "api=API/items/open", refused: "api"},
+		"a where for all":         {given: "shop=b", where: "TRUE", refused: "shop"},
+		"a where for another":     {given: "shop=b from=1", where: "id > ${from}", refused: "shop"},
+		"a where for the shop":    {given: "shop=b", where: "'${shop}' <> ''"},
+		"no default":              {given: "region=x", where: "id > 0", refused: "region"},
+		"no default, and for all": {given: "region=x", where: "TRUE"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, items, removing)
+			w.load(named(1, 20))
+			w.serve(named(6, 25))
+			w.path, w.writer = "?shop=${shop}&limit=${size}", fmt.Sprintf(`%s, "deletes": {"where": %q}`, upsert, test.where)
+			if strings.Contains(test.given, "region") {
+				w.path += "&region=${region}"
+			}
+			text := strings.ReplaceAll(defaults, "API", w.url) + strings.Replace(w.text()[1:], w.url, "${api}", 1)
+			w.last = pipeline.Run{Params: map[string]string{}, Claim: sink.Claim{Job: "items", LoadID: "given"}}
+			for given := range strings.FieldsSeq(strings.ReplaceAll(test.given, "API", w.url)) {
+				name, value, _ := strings.Cut(given, "=")
+				w.last.Params[name] = value
+			}
+			w.last.Job = must.Get(jobfile.Parse([]byte(text), jobfile.Options{Name: "items", Params: map[string]string{"region": "x"}})).Job
+			delete(w.last.Job.Params, "region")
+			_, err := w.resume()
+			if test.refused == "" {
+				must.Do(t, err)
+				w.want("SELECT MIN(id), MAX(id) FROM items", "6|25")
+				return
+			}
+			w.says(fmt.Sprint(err), "its own "+test.refused+" this run", `a "where"`)
+			w.want("SELECT MIN(id), MAX(id) FROM items", "1|20")
+		})
 	}
-	w.serve(named(1, 20))
-	must.Do(t, try(map[string]string{"shop": "a", "size": "9"}))
-	w.serve(named(6, 25))
-	w.says(fmt.Sprint(try(map[string]string{"shop": "b"})), "its own shop", `a "where"`)
-	w.want("SELECT MIN(id), MAX(id) FROM items", "1|20")
-	w.writer = upsert + `, "deletes": {"where": "TRUE"}`
-	must.Do(t, try(map[string]string{"shop": "b"}))
-	w.want("SELECT MIN(id), MAX(id) FROM items", "6|25")
 }
 
 func TestRowsThatARefusedRunAddedDoNotLetTheNextOneDelete(t *testing.T) {

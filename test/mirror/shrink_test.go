@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -94,11 +95,62 @@ func TestAnAPIThatFailsEarlyCostsNoRows(t *testing.T) {
 	w.wantRows(1000)
 }
 
-func TestAUserWhoCannotCountStillLoads(t *testing.T) {
-	w := newWorld(t, items, waysToRemove["truncate"])
+func TestAUserWhoCannotCountIsGuardedByAnEstimateAndThenByItsLastLoad(t *testing.T) {
+	w := newWorld(t, items+"; CREATE PROCEDURE wipe() DELETE FROM items", waysToRemove["truncate"])
 	w.load(named(1, 100))
-	w.asUser("INSERT, DROP ON DB.items", "ALL ON DB.ferry_ledger")
-	w.says(strings.Join(w.load(named(1, 100)).Notes, "\n"), "maxShrink was not checked")
+	w.Exec("ANALYZE TABLE items")
+	w.asUser("INSERT, DROP ON DB.items", "ALL ON DB.ferry_ledger", "EXECUTE ON DB.*")
+	w.serve(named(1, 5))
+	w.refuses("would remove 45 of the 50 rows")
+	w.load(named(1, 200))
+	w.serve(named(1, 99))
+	w.refuses("would remove 101 of the 200 rows")
+	w.wantRows(200)
+	w.accept()
+	w.load(named(1, 50))
+
+	w.writer = `"preSql": ["CALL wipe()"]`
+	w.noted(w.load(named(1, 100)), "maxShrink was not checked")
+}
+
+func TestARunThatWasAbandonedDoesNotLetTheNextOneDelete(t *testing.T) {
+	w := newWorld(t, items, removing)
+	abandon := func(records []string) {
+		w.answer(func(out http.ResponseWriter, r *http.Request) {
+			if r.FormValue("from") == strconv.Itoa(len(records)) {
+				out.WriteHeader(http.StatusBadRequest)
+			}
+			w.list(out, r, append(records, "{}"))
+		})
+		w.fails("HTTP 400")
+		w.answer(nil)
+	}
+	abandon(named(1, 200))
+	w.deleted(w.load(named(1, 120)), 80) // The table had none of them before.
+	abandon(named(1001, 1200))
+	w.serve(named(1001, 1200))
+	w.refuses("would remove 120 of the 120 rows")
+}
+
+func TestDeletesThatWereCutShortCountTowardsTheNextRun(t *testing.T) {
+	for name, gone := range map[string]string{"absent": "", "flagged": `{"id":#,"gone":true}`} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, items+"; CREATE TABLE kid (id INT, FOREIGN KEY (id) REFERENCES items (id))", upsert+`, "deletes": {"when": "gone"}`)
+			keep := func(last int) { w.serve(named(1, last)) }
+			if w.pageSize = 1000; gone != "" {
+				w.path, w.reader = "/?since=${cursor}", w.reader+`, "incremental": {"field": "id", "start": 0}`
+				keep = func(last int) { w.serve(numbered(last+1, 2400, gone)) }
+			}
+			w.load(named(1, 2400))
+			w.Exec("INSERT INTO kid VALUES (2400)")
+			keep(1300)
+			w.fails("cannot be deleted")
+			w.wantRows(1400)
+			w.Exec("DELETE FROM kid")
+			keep(800)
+			w.refuses("1600 of the 2400 rows")
+		})
+	}
 }
 
 func TestASwapIsUndoneWhenAnUnseenTableRefersToIt(t *testing.T) {

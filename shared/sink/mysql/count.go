@@ -24,6 +24,9 @@ type Clearing struct {
 	Rows    int64 `json:"rows"`              // At least so many are there. Counting stops where more would make no difference.
 	Removed int64 `json:"removed"`           // So many are sure to go.
 	Partial bool  `json:"partial,omitempty"` // No other row can go.
+
+	// Uncounted says that all rows go, and that the job's user may not count them. Rows is then half of the server's estimate.
+	Uncounted bool `json:"uncounted,omitempty"`
 }
 
 var (
@@ -41,8 +44,16 @@ type removals struct {
 	unknown bool     // Some other statement may remove rows.
 }
 
-func (s *settings) removals() (r removals) {
-	for _, statement := range s.PreSQL {
+func (s *settings) removals() removals { return s.removalsBy(s.PreSQL) }
+
+// PostSQLMayClear reports whether the table may have fewer rows after postSql than the run has loaded.
+func (s *settings) PostSQLMayClear() bool {
+	r := s.removalsBy(s.PostSQL)
+	return r.all || r.unknown || len(r.where) > 0
+}
+
+func (s *settings) removalsBy(statements []string) (r removals) {
+	for _, statement := range statements {
 		statement = comment().ReplaceAllString(statement, "")
 		match := removal().FindStringSubmatch(statement)
 		if match == nil || hasLimit().MatchString(match[2]) {
@@ -84,7 +95,11 @@ func (s *Sink) CountClearing(ctx context.Context, share float64) (c Clearing, er
 	r := s.removals()
 	if r.all {
 		c.Rows, err = s.count(ctx, s.target, "TRUE", math.MaxInt64)
-		return Clearing{Rows: c.Rows, Removed: c.Rows}, err
+		if c.Uncounted = errors.Is(err, ErrCannotCount); c.Uncounted {
+			c.Rows, err = s.estimateRows(ctx)
+		}
+		c.Removed = c.Rows
+		return c, err
 	}
 	if len(r.where) > 0 {
 		c.Removed, err = s.count(ctx, s.target, strings.Join(r.where, " OR "), math.MaxInt64)
@@ -104,6 +119,23 @@ func (s *Sink) CountClearing(ctx context.Context, share float64) (c Clearing, er
 	}
 	c.Rows, err = s.count(ctx, s.target, "TRUE", limit)
 	return c, err
+}
+
+// estimateRows returns how many rows the table has at least, by InnoDB's statistics, which may be off by half.
+func (s *Sink) estimateRows(ctx context.Context) (rows int64, err error) {
+	const unknownVariable = 1193 // Only MySQL 8 has it. Without it, that would give figures up to a day old.
+	sess := s.idle[0]
+	err = sess.retry(ctx, func(bool) error {
+		if err := sess.exec(ctx, "SET information_schema_stats_expiry = 0"); err != nil && mysqlconn.Code(err) != unknownVariable {
+			return err
+		}
+		return sess.conn.Row(ctx, "SELECT COALESCE(MAX(table_rows), 0) FROM information_schema.tables WHERE table_schema = ? AND table_name = ?",
+			s.target.Database, s.target.Name).Scan(&rows)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("estimate the rows of %s: %w", s.target, err)
+	}
+	return rows / 2, nil
 }
 
 // CountRows counts the table's rows, up to a limit.

@@ -15,8 +15,8 @@ import (
 	"ferry/shared/sink/mysqlconn"
 )
 
-// rowsPerChange keeps each transaction short, so that it holds up neither other writers nor a replica.
-const rowsPerChange = 1000
+// RowsPerChange keeps each transaction short, so that it holds up neither other writers nor a replica.
+const RowsPerChange = 1000
 
 // RowStatus is what the source says of a row.
 type RowStatus int
@@ -135,7 +135,7 @@ func (c *Changes) add(key []byte, restore bool, maxBytes int) error {
 		next = &c.filling[1]
 	}
 	next.Restore, next.Keys, next.bytes = restore, append(next.Keys, slices.Clone(key)), next.bytes+len(key)
-	if len(next.Keys) < rowsPerChange && next.bytes < maxBytes {
+	if len(next.Keys) < RowsPerChange && next.bytes < maxBytes {
 		return nil
 	}
 	if c.file == nil {

@@ -11,6 +11,7 @@ import (
 	"ferry/shared/data/record"
 	"ferry/shared/data/state"
 	"ferry/shared/job"
+	"ferry/shared/sink/mysql"
 	"ferry/shared/source"
 )
 
@@ -217,7 +218,13 @@ func (l *loader) fitColumns(ctx context.Context, b *pageBatch) error {
 		}
 	}
 	if l.table != nil {
-		if err := l.table.Fit(ctx, l.rowsOf(b.all(), len(b.records))); err != nil {
+		err := l.table.Fit(ctx, l.rowsOf(b.all(), len(b.records)), func(planned []mysql.Alteration) error {
+			c := l.lastCommit()
+			c.Fields.Altering = slices.Concat(c.Fields.Altering, planned)
+			l.pending.Fields.Altering = c.Fields.Altering
+			return l.saveCheckpoint(ctx, c)
+		})
+		if err != nil {
 			return err
 		}
 	}

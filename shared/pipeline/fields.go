@@ -14,6 +14,7 @@ import (
 	"ferry/shared/base/terminal"
 	"ferry/shared/data/state"
 	"ferry/shared/job"
+	"ferry/shared/sink/mysql"
 )
 
 // Records whose keys are data would otherwise swell the checkpoint.
@@ -30,6 +31,10 @@ type fields struct {
 	// New is those of them that the last successful run had not met. A claim that
 	// follows a crash cannot work that out, as this run may by then be the last.
 	New []string `json:"new,omitempty"`
+
+	Altering []mysql.Alteration `json:"altering,omitempty"` // Changes to the table that may have been made, and have no note yet.
+	Added    []string           `json:"added,omitempty"`    // The columns that this load has added to the table.
+	Unfilled []string           `json:"unfilled,omitempty"` // Other columns that earlier runs did not write, in rows that this one does not read.
 }
 
 // with returns f with one page's counts added.
@@ -71,7 +76,7 @@ func (j *resolvedJob) unmapped() []string {
 	return j.extractor.Unmapped()
 }
 
-// recordFields adds to the pending checkpoint the fields that "*" has matched, and those that no column takes.
+// recordFields adds to the pending checkpoint the fields that "*" has matched, those that no column takes, and the columns that are new.
 func (l *loader) recordFields() {
 	f := &l.pending.Fields
 	if l.matcher.started {
@@ -79,6 +84,43 @@ func (l *loader) recordFields() {
 	}
 	f.Unmapped = l.mergeUnmapped(f.Unmapped, l.unmapped())
 	f.New = slices.DeleteFunc(slices.Clone(f.Unmapped), func(name string) bool { return slices.Contains(l.shape.Unmapped, name) })
+	if f.Altering != nil {
+		f.Added, f.Altering = slices.Concat(f.Added, l.table.NoteAlterations(f.Altering)), nil
+	}
+	if l.shape.Written != nil && l.leavesOlderRows() {
+		f.Unfilled = slices.DeleteFunc(l.writtenColumns(f.Matched), func(name string) bool {
+			isIt := func(other string) bool { return strings.EqualFold(name, other) }
+			return slices.ContainsFunc(l.shape.Written, isIt) || slices.ContainsFunc(f.Added, isIt)
+		})
+	}
+}
+
+// leavesOlderRows reports whether the table keeps rows of earlier runs that this one does not read again.
+func (j *resolvedJob) leavesOlderRows() bool {
+	table := j.sync.Writer.MySQL
+	switch {
+	case table == nil || table.Swap || mysql.Empties(*table, j.params.Show) || j.params.Uses(table.Table).Time:
+		return false
+	case j.follower != nil:
+		return !j.fullRead && (j.cursors.stored.Value != "" || len(j.cursors.stored.Slices) > 0)
+	}
+	return j.run.Job.UsesTime
+}
+
+// writtenColumns returns the names of the table's columns that the job names, and of those that "*" has matched.
+func (j *resolvedJob) writtenColumns(matched map[string]job.Path) []string {
+	table := j.sync.Writer.MySQL
+	if table == nil {
+		return nil
+	}
+	names := j.program.Columns()
+	if j.sync.Reader.AllFields {
+		names = names[:len(j.sync.Reader.Columns)]
+	}
+	for i := range min(len(names), len(table.Columns)) {
+		names[i] = table.Columns[i].Name
+	}
+	return append(names, slices.Sorted(maps.Keys(matched))...)
 }
 
 // expectedColumns returns the places of the columns that nearly every record of earlier runs had.
@@ -172,13 +214,20 @@ func nearest(column job.Column, candidates []string) string {
 	return " (nearest fields: " + strings.Join(sorted[:min(3, len(sorted))], ", ") + ")"
 }
 
-// fieldNotes tells of columns that no record had and of fields that are new since the last successful run.
+// fieldNotes tells of columns that no record had, and of columns and fields that are new since the last successful run.
 func (l *loader) fieldNotes() []string {
 	done := l.lastCommit()
 	if done.Read == 0 {
 		return nil
 	}
 	notes := l.absentColumns(done.Fields, done.Read)
+	if names := done.Fields.Unfilled; len(names) > 0 {
+		remedy := "a backfill of their dates"
+		if l.follower != nil {
+			remedy = "the next full read, which `ferry cursor JOB --reset` asks for"
+		}
+		notes = append(notes, fmt.Sprintf("new in the job: %s; rows from earlier runs hold NULL or a default there until %s", strings.Join(names, ", "), remedy))
+	}
 	return append(notes, unmappedNote(done.Fields.New)...)
 }
 
@@ -207,6 +256,7 @@ func (l *loader) saveShape(ctx context.Context, done checkpoint) error {
 	if done.Fields.Matched != nil {
 		shape.Matched = done.Fields.Matched
 	}
+	shape.Written = l.writtenColumns(shape.Matched)
 	records := cmp.Or(done.Staging.Read, done.Read)
 	for _, column := range l.columns {
 		lacked := records - done.Fields.Found[column.Name]
@@ -223,7 +273,7 @@ func (l *loader) saveShape(ctx context.Context, done checkpoint) error {
 		}
 	}
 	if slices.Equal(shape.Usual, l.shape.Usual) && maps.Equal(shape.Lacked, l.shape.Lacked) && slices.Equal(shape.Unmapped, l.shape.Unmapped) &&
-		maps.EqualFunc(shape.Matched, l.shape.Matched, slices.Equal) {
+		maps.EqualFunc(shape.Matched, l.shape.Matched, slices.Equal) && slices.Equal(shape.Written, l.shape.Written) {
 		return nil
 	}
 	return shape.Save(ctx, l.env.Files, l.run.Job.Name)

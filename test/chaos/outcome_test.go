@@ -20,17 +20,8 @@ type outcome map[string][]string
 
 const subjectRows = "rows"
 
-// apiPort differs between trials, and is in the note of a skipped slice.
-var apiPort = regexp.MustCompile(`127\.0\.0\.1:\d+`)
-
-// tries is how a note says that a request was repeated, as one that was cut off is.
-var tries = regexp.MustCompile(`, failed \d+ times`)
-
 // dirtyExample quotes the first dirty record, which may be any slice's.
 var dirtyExample = regexp.MustCompile(`for one, page \d+, .*\), and`)
-
-// tellsOfDDL matches the notes that are lost in a crash between a change to the table and the next commit.
-var tellsOfDDL = regexp.MustCompile(`^added to the table|^column late was widened`)
 
 func (tr *trial) outcome(runs []*run.Run) outcome {
 	tr.t.Helper()
@@ -50,8 +41,8 @@ func (tr *trial) outcome(runs []*run.Run) outcome {
 		if tr.variant.target.noLedger { // A batch that a crash repeats finds its own rows.
 			r.Result.Inserted, r.Result.Updated, r.Result.Unchanged = 0, 0, 0
 		}
-		notes := apiPort.ReplaceAllString(strings.Join(slices.DeleteFunc(r.Result.Notes, tellsOfDDL.MatchString), "; "), "")
-		o["runs"] = append(o["runs"], fmt.Sprintf("%s %s %q: %v, %d bytes, notes %q", name, r.State, r.Error, r.Result.Counts, r.Result.Bytes, tries.ReplaceAllString(notes, "")))
+		notes := strings.ReplaceAll(strings.Join(r.Result.Notes, "; "), tr.api, "API")
+		o["runs"] = append(o["runs"], fmt.Sprintf("%s %s %q: %v, %d bytes, notes %q", name, r.State, r.Error, r.Result.Counts, r.Result.Bytes, notes))
 		if r.Replayed != nil {
 			o["replays"] = append(o["replays"], fmt.Sprintf("%s %s %q", name, r.Replayed.State, r.Replayed.Error))
 		}

@@ -36,6 +36,7 @@ type trial struct {
 	*stacktest.Stack
 	t        *testing.T
 	variant  variant
+	api      string // Its address.
 	db       *mysqltest.Database
 	store    *scheduling.Engine
 	saboteur *saboteur
@@ -77,7 +78,7 @@ func newTrial(t *testing.T, v variant, s schedule) *trial {
 	sab.stack = stacktest.With(t, stack.Options{Start: stacktest.Start.Add(time.Minute), LagIndexes: s.lag})
 	t.Cleanup(func() { sab.wake() })
 
-	tr := &trial{Stack: sab.stack, t: t, variant: v, db: db, saboteur: sab}
+	tr := &trial{Stack: sab.stack, t: t, variant: v, api: api.URL, db: db, saboteur: sab}
 	tr.store = scheduling.New(tr.Config, tr.Deployment.Table, store.Options{Clock: tr.Clock})
 	if v.source.name == "set" {
 		tr.Apply("groups", groupsFile(api.URL))

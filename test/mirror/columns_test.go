@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"ferry/localstack/must"
 	"ferry/localstack/mysqld/mysqltest"
@@ -278,4 +279,31 @@ func TestDiffFindsAFieldThatHasNoColumnYet(t *testing.T) {
 		diff, err := pipeline.Diff(t.Context(), *w.next(), w.env(), 5)
 		w.says(fmt.Sprint(diff.Stale, diff.Count()-diff.Stale.Count, err), want+" 0 <nil>")
 	}
+}
+
+func TestAColumnThatIsAddedToAnIncrementalJobIsNotedOnce(t *testing.T) {
+	w := newWorld(t, items+"; ALTER TABLE items ADD title TEXT, ADD more TEXT", upsert)
+	const incremental = `, "incremental": {"field": "id", "start": 0, "fullRead": "7d"}`
+	load := func(columns string) string {
+		w.reader, w.writer = byCursor+incremental+`, "column": [`+columns+`]`, upsert+`, "column": [`+columns+`]`
+		return strings.Join(w.load(numbered(w.loads+1, w.loads+1, `{"id":#,"name":"","title":"","more":""}`)).Notes, "\n")
+	}
+	w.path = "/?since=${cursor}"
+	load(`"id", "name"`)
+	w.says(load(`"id", "name", "title"`), "new in the job: title; rows from earlier runs hold NULL")
+	notes := load(`"id", "name", "title"`)
+	w.clock.Advance(7 * 24 * time.Hour)
+	if notes += load(`"id", "name", "title", "more"`); notes != "" {
+		t.Errorf("the next run and a full read say: %s", notes)
+	}
+}
+
+func TestAChangeToTheTableIsNotedThoughItsClaimCommitsNothingMore(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"id":1,"n":1}`)
+	w.Exec("CREATE TRIGGER stop BEFORE INSERT ON items FOR EACH ROW INSERT INTO missing VALUES (1)")
+	w.serve([]string{`{"id":2,"n":2.5,"late":1}`})
+	w.fails("missing")
+	w.Exec("DROP TRIGGER stop")
+	w.noted(w.ok(w.resume()), "added to the table: late", "column n was widened from bigint", "to decimal(")
 }

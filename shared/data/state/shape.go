@@ -16,6 +16,7 @@ type Shape struct {
 	Unmapped []string         `json:"unmapped"`         // The fields that no column takes, in that run or an earlier one.
 
 	Matched map[string]job.Path `json:"matched,omitempty"` // The field that "*" gave to each column.
+	Written []string            `json:"written,omitempty"` // The table's columns that the run wrote.
 }
 
 func shapeKey(job string) string { return "state/shapes/" + blob.Segment(job) + ".json" }

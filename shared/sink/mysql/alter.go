@@ -23,20 +23,26 @@ func (l *layout) lacksColumns() bool {
 }
 
 // Fit adds the columns that the table lacks and widens those that the rows have outgrown, once the queued batches have ended.
-// The ledger has no part in it: a later claim sees from the table what has been done.
-func (s *Sink) Fit(ctx context.Context, rows [][]record.Value) error {
+// DDL commits by itself, so remember is first told what is to change: a later claim sees from the table how much of that was done.
+func (s *Sink) Fit(ctx context.Context, rows [][]record.Value, remember func([]Alteration) error) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
-	if clauses, _ := s.alterations(rows, portableCollation); clauses == nil {
+	clauses, planned := s.alterations(rows, portableCollation)
+	if clauses == nil {
 		return nil
+	}
+	if planned != nil {
+		if err := remember(planned); err != nil {
+			return err
+		}
 	}
 	name := s.layout.name
 	err := s.script(ctx, func(sess *session) error {
 		if err := s.bind(ctx, sess, name); err != nil { // An attempt whose answer was lost may have done it.
 			return err
 		}
-		clauses, notes := s.alterations(rows, exactCollation(sess.conn.Server))
+		clauses, _ := s.alterations(rows, exactCollation(sess.conn.Server))
 		if clauses == nil {
 			return nil
 		}
@@ -46,8 +52,6 @@ func (s *Sink) Fit(ctx context.Context, rows [][]record.Value) error {
 			return fault.Permanent(fmt.Errorf(`%w: grant the job's user ALTER, or have an administrator run: ALTER TABLE %s %.1500s`, err, s.target, strings.Join(clauses, ", ")))
 		case isTooWide(err):
 			return fault.Permanent(fmt.Errorf(`%s has no room for more columns (%w): set "newColumns" to "note", or name an object among the reader's columns to keep it in one`, s.target, err))
-		case err == nil:
-			s.note(notes...)
 		}
 		return err
 	})
@@ -57,19 +61,41 @@ func (s *Sink) Fit(ctx context.Context, rows [][]record.Value) error {
 	return s.rebind(ctx)
 }
 
-// alterations returns the clauses of ALTER TABLE that fit the table to some rows, and what to tell the user of them.
-func (s *Sink) alterations(rows [][]record.Value, collation string) (clauses, notes []string) {
-	clauses, notes = s.layout.widenings(rows, collation)
-	var added []string
+// Alteration is a change to a column that users may notice.
+type Alteration struct {
+	Column   string `json:"column"`
+	From     string `json:"from,omitempty"`     // Its type before it is widened; empty if it is added.
+	Respells bool   `json:"respells,omitempty"` // MySQL turns the values that it holds into text.
+}
+
+// alterations returns the clauses of ALTER TABLE that fit the table to some rows, and those of the changes that users may notice.
+func (s *Sink) alterations(rows [][]record.Value, collation string) (clauses []string, changes []Alteration) {
+	clauses, changes = s.layout.widenings(rows, collation)
 	for i, c := range s.layout.filled {
 		if c.missing {
-			clauses, added = append(clauses, "ADD COLUMN "+s.definition(i, rows).sql(collation)), append(added, c.name)
+			clauses, changes = append(clauses, "ADD COLUMN "+s.definition(i, rows).sql(collation)), append(changes, Alteration{Column: c.name})
+		}
+	}
+	return clauses, changes
+}
+
+// NoteAlterations adds to Notes those of some planned changes that the table has had, and returns the columns that they added.
+func (s *Sink) NoteAlterations(planned []Alteration) (added []string) {
+	for _, change := range planned {
+		switch c := s.layout.column(change.Column); {
+		case c == nil || c.missing || c.spelling == change.From || slices.Contains(added, c.name):
+		case change.From == "":
+			added = append(added, c.name)
+		case change.Respells:
+			s.note(fmt.Sprintf("column %s was widened from %s to %s; older rows have MySQL's spelling of their values until the next full read", c.name, change.From, c.spelling))
+		default:
+			s.note(fmt.Sprintf("column %s was widened from %s to %s", c.name, change.From, c.spelling))
 		}
 	}
 	if added != nil {
-		notes = append(notes, "added to the table: "+strings.Join(added, ", ")+"; rows from earlier runs hold NULL there until the next full read")
+		s.note("added to the table: " + strings.Join(added, ", ") + "; rows from earlier runs hold NULL there until the next full read")
 	}
-	return clauses, notes
+	return added
 }
 
 // Types spells the names and types of the columns at some places in the rows. A key's canonical form changes with them.

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"fmt"
 	"strings"
 
 	"ferry/shared/data/record"
@@ -100,8 +99,8 @@ func (f *field) widerType(values []record.Value) string {
 	return wider
 }
 
-// widenings returns the clauses of ALTER TABLE that make room for some rows, and a note for each that users may notice.
-func (l *layout) widenings(rows [][]record.Value, collation string) (clauses, notes []string) {
+// widenings returns the clauses of ALTER TABLE that make room for some rows, and those of the changes that users may notice.
+func (l *layout) widenings(rows [][]record.Value, collation string) (clauses []string, changes []Alteration) {
 	for i := range l.fields {
 		f := &l.fields[i]
 		var tooBig []record.Value
@@ -118,13 +117,10 @@ func (l *layout) widenings(rows [][]record.Value, collation string) (clauses, no
 			definition.keyColumns = len(l.key)
 		}
 		clauses = append(clauses, "MODIFY "+definition.sql(collation))
-		switch note := fmt.Sprintf("column %s was widened from %s to %s", f.name, f.spelling, strings.ToLower(definition.storedKind())); {
-		case f.base == "char":
-		case f.isText() || f.base == "bigint" || strings.HasPrefix(definition.kind, "DECIMAL"):
-			notes = append(notes, note)
-		default:
-			notes = append(notes, note+"; older rows have MySQL's spelling of their values until the next full read")
+		if f.base != "char" {
+			respells := !f.isText() && f.base != "bigint" && !strings.HasPrefix(definition.kind, "DECIMAL")
+			changes = append(changes, Alteration{Column: f.name, From: f.spelling, Respells: respells})
 		}
 	}
-	return clauses, notes
+	return clauses, changes
 }

@@ -45,7 +45,7 @@ func (c *Client) explain(m message, reply Reply, err error, tries int) error {
 		return err // It is the login's.
 	}
 	place := c.label(m)
-	if tries > 1 {
+	if tries > 1 && !errors.Is(err, ErrSkip) { // A skip is the API's answer, however often it was asked.
 		place += fmt.Sprintf(", failed %d times", tries)
 	}
 	cause, remedy, _ := strings.Cut(err.Error(), "; ")

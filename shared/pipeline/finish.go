@@ -49,7 +49,9 @@ func (l *loader) complete(ctx context.Context) error {
 			l.notes = append(l.notes, "the staging table of transformSql was not dropped: "+err.Error())
 		}
 	}
-	l.removeKeys(ctx, l.lastCommit().Keys)
+	if done := l.lastCommit(); !done.replayNeedsKeys() {
+		l.removeKeys(ctx, done.Keys)
+	}
 	if err := l.saveState(ctx, l.lastCommit()); err != nil {
 		return err
 	}

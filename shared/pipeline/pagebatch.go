@@ -41,6 +41,7 @@ type pageBatch struct {
 	setRows    []byte
 	keyless    int64 // As the deletes had counted them before this batch.
 	dirtyParts int   // The parts of the dirty log that these records came from.
+	dropped    int64 // Other records of those parts, which the source has deleted.
 
 	journal []source.Entry
 	uploads *errgroup.Group // Of the keys, if there are any.
@@ -180,7 +181,7 @@ func (b *pageBatch) BeforeCommit(ctx context.Context, r sink.Result) (_ []byte, 
 	next.Dirty = base.Dirty + int64(len(rejects))
 	next.DirtyLog, next.Set, next.DirtyExample = base.DirtyLog, base.Set, base.DirtyExample
 	if b.dirtyParts > 0 {
-		next.Dirty -= int64(len(b.records))
+		next.Dirty, next.Filtered = next.Dirty-int64(len(b.records))-b.dropped, next.Filtered+b.dropped
 		next.DirtyLog.First += b.dirtyParts
 	}
 	if b.spansRows {

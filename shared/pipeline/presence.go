@@ -37,6 +37,7 @@ const maxListed = 5000
 type gaps struct {
 	Keyless  int64 `json:"keyless,omitempty"`  // Dirty records whose key a transform failed to compute. Any row may be theirs.
 	Unnamed  bool  `json:"unnamed,omitempty"`  // A flagged record had no key.
+	Flagged  bool  `json:"flagged,omitempty"`  // One had a key, which a dirty record may have too.
 	Unplaced bool  `json:"unplaced,omitempty"` // A slice was skipped, and no column says which rows are its own.
 	Retyped  bool  `json:"-"`                  // The table no longer has the types of the observations, which then name no row.
 
@@ -162,7 +163,7 @@ func (p *presence) addRecord(rec record.Record, params string, row []record.Valu
 	var ok bool
 	switch p.text, ok = p.table.AppendKey(p.text[:0], p.key, row); {
 	case ok:
-		p.observations = append(p.observations, learnt.of(p.text))
+		p.observations, p.gaps.Flagged = append(p.observations, learnt.of(p.text)), p.gaps.Flagged || learnt == recordFlagged
 		if learnt == recordFlagged || p.marks() {
 			p.list(&p.scan.Keys)
 		}

@@ -6,6 +6,7 @@ import (
 	"ferry/shared/base/blob"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/dirty"
+	"ferry/shared/data/keyset"
 	"ferry/shared/data/record"
 )
 
@@ -33,6 +34,11 @@ func (l *loader) replay(ctx context.Context) error {
 	if err := l.startLoadMatching(ctx); err != nil {
 		return err
 	}
+	var flagged keyset.Set
+	defer flagged.Close()
+	if err := l.loadFlagged(ctx, &flagged); err != nil {
+		return err
+	}
 	var outcome error
 	for part := log.First; part < l.pending.Replay.End; part++ {
 		if l.stopped() {
@@ -41,17 +47,43 @@ func (l *loader) replay(ctx context.Context) error {
 		}
 		one := log
 		one.First, one.Next = part, part+1
-		if err := l.replayPart(ctx, one); err != nil {
+		if err := l.replayPart(ctx, one, &flagged); err != nil {
 			return err
 		}
 	}
 	if err := l.flush(ctx); err != nil {
 		return err
 	}
+	if _, finished := l.sink.Checkpoint(); finished && !l.lastCommit().replayNeedsKeys() && l.pending.Deletes.Flagged {
+		l.removeKeys(ctx, l.pending.Keys)
+	}
 	return outcome
 }
 
-func (l *loader) replayPart(ctx context.Context, part blob.Log) error {
+// replayNeedsKeys reports whether the API may have flagged a record as deleted after it had sent it dirty.
+func (c checkpoint) replayNeedsKeys() bool { return c.Deletes.Flagged && c.Dirty > 0 }
+
+// loadFlagged adds to a set what the load observed, from which wasDeleted tells how it last saw a key.
+func (l *loader) loadFlagged(ctx context.Context, known *keyset.Set) error {
+	if !l.pending.replayNeedsKeys() {
+		return nil
+	}
+	return l.pending.Keys.Rows.Backward(ctx, l.env.Files, func(hash uint64) { addEarlier(known, hash) })
+}
+
+func (l *loader) wasDeleted(known *keyset.Set, rec record.Record, params string) bool {
+	if l.table == nil || !l.pending.Deletes.Flagged {
+		return false
+	}
+	row, keep, _ := l.row(rec, params)
+	if !keep {
+		return false
+	}
+	key, ok := l.table.AppendKey(nil, l.table.Key(), row)
+	return ok && known.Has(recordFlagged.of(key)) && !known.Has(recordSeen.of(key))
+}
+
+func (l *loader) replayPart(ctx context.Context, part blob.Log, flagged *keyset.Set) error {
 	if l.filling == nil {
 		l.filling = l.newPageBatch()
 	}
@@ -64,8 +96,16 @@ func (l *loader) replayPart(ctx context.Context, part blob.Log) error {
 		if err != nil {
 			return err
 		}
+		rec := record.Record{JSON: string(source.Record), Parent: string(source.Parent)}
+		if l.wasDeleted(flagged, rec, string(source.Params)) {
+			l.filling.dropped++
+			continue
+		}
 		l.filling.startPage(stored.Page, string(source.Params), len(source.Record))
-		l.filling.add(record.Record{JSON: string(source.Record), Parent: string(source.Parent)})
+		l.filling.add(rec)
+	}
+	if err := flagged.Err(); err != nil {
+		return err
 	}
 	if l.filling.full() {
 		return l.submit(ctx)

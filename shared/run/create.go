@@ -21,10 +21,11 @@ type Request struct {
 	Cyctime  time.Time // Now when zero.
 	Params   map[string]string
 	Literals map[string]string
-	Hidden   string // Set by HideCredentials.
-	Refusal  error  // If set, the run fails at once for this reason.
-	Force    bool   // Does not wait for other jobs.
-	Yes      bool   // May overwrite newer rows.
+	Hidden   string    // Set by HideCredentials.
+	Refusal  error     // If set, the run fails at once for this reason.
+	Blocked  *Obstacle // If set, the run ends at once as blocked by it.
+	Force    bool      // Does not wait for other jobs.
+	Yes      bool      // May overwrite newer rows.
 }
 
 // NewRun returns the queued run that a request asks for. The calendar is the deployed job's own.

@@ -46,7 +46,9 @@ type DeployedJob struct {
 	Updated time.Time `json:"updated"`
 	Paused  bool      `json:"paused,omitempty"`
 	Pauses  []Pause   `json:"pauses,omitempty"`
-	Deleted bool      `json:"deleted,omitempty"` // It is kept only until its rules are gone.
+	// FollowersDue is when, while it is paused, the jobs that run after it are next told that they have stopped.
+	FollowersDue time.Time `json:"followersDue,omitzero"`
+	Deleted      bool      `json:"deleted,omitempty"` // It is kept only until its rules are gone.
 
 	Next   time.Time   `json:"next,omitzero"` // The first fire time that has no run; zero for none. Pausing holds it still.
 	Last   time.Time   `json:"last,omitzero"` // The last that has one.
@@ -148,6 +150,7 @@ func (p *DeployedJob) Replace(old *DeployedJob, calendar *schedule.Calendar, now
 	if p.Zone == old.Zone && reflect.DeepEqual(normal(p.Schedule), normal(old.Schedule)) {
 		p.Next, p.Missed = old.Next, old.Missed
 	}
+	p.delayFollowers(calendar, now, minLateAfter)
 }
 
 // normal spells empty lists as nil, so that schedules compare by meaning.
@@ -187,7 +190,7 @@ func (p *DeployedJob) RulesDue(now time.Time) bool {
 // SchedulerDue returns when the job needs the scheduler, or zero for never.
 func (p *DeployedJob) SchedulerDue() time.Time {
 	if !p.Active() {
-		return p.Rules.Due
+		return earliest(p.FollowersDue, p.Rules.Due)
 	}
 	return earliest(p.Next, p.Rules.Due)
 }

@@ -31,6 +31,43 @@ func (p *DeployedJob) SetPaused(paused bool, calendar *schedule.Calendar, now ti
 	if !paused {
 		p.startFrom(calendar, now)
 	}
+	p.delayFollowers(calendar, now, minLateAfter)
+}
+
+// delayFollowers sets FollowersDue to when a paused job will have missed a run, but no sooner than a grace from now.
+// If only a person starts the job, a pause changes nothing.
+func (p *DeployedJob) delayFollowers(calendar *schedule.Calendar, now time.Time, grace time.Duration) {
+	p.FollowersDue = time.Time{}
+	switch {
+	case !p.Paused:
+	case p.Event != "" || len(p.Policy.After) > 0:
+		p.FollowersDue = now.Add(maxLateAfter)
+	case calendar != nil:
+		if fire, ok := calendar.Next(now); ok {
+			p.FollowersDue = latest(fire, now.Add(grace))
+		}
+	}
+}
+
+// FollowersTold has the followers of a paused job told again in a day, or when it next misses a run.
+func (p *DeployedJob) FollowersTold(calendar *schedule.Calendar, now time.Time) {
+	p.delayFollowers(calendar, now, maxLateAfter)
+}
+
+// MissedRun returns, once FollowersDue has come, the request for a blocked run that announces a follower's stop. Else it returns nil.
+func (p *DeployedJob) MissedRun(calendar *schedule.Calendar, now time.Time) *Request {
+	if !p.Paused || !passed(p.FollowersDue, now) {
+		return nil
+	}
+	at := p.FollowersDue.Truncate(time.Second)
+	if calendar != nil {
+		if fire, ok := calendar.Prev(at.Add(time.Second)); ok && p.PausedAt(fire) {
+			at = fire
+		}
+	}
+	o := PausedOver(p.ID, at, at)
+	o.Remedy = fmt.Sprintf("run ferry resume %s, or pause this job too", p.ID)
+	return &Request{Trigger: ByUpstream, Cause: p.ID, Once: "paused " + p.ID, Cyctime: at, Blocked: o}
 }
 
 // pauses includes the pause of a job that was paused by a release which did not record them.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -84,7 +85,12 @@ func (r *Run) BehindNewer(risk string) *Obstacle {
 }
 
 // Hold sets a run aside until Wake. In case that never comes, a waiting run looks again now and then.
+// A replay that is blocked fails.
 func (r *Run) Hold(o Obstacle, now time.Time) {
+	if o.Blocks && r.Replay != nil {
+		r.end(Failed, errors.New(o.Reason), now)
+		return
+	}
 	if o.Blocks {
 		why := fmt.Errorf("%s: %w", o.Reason, fault.Remedy(o.Remedy))
 		news := r.Error != why.Error() && !o.Announced

@@ -416,3 +416,18 @@ func TestRowsThatARefusedRunAddedDoNotLetTheNextOneDelete(t *testing.T) {
 	w.accept()
 	w.deleted(w.load(named(1071, 1150)), 70)
 }
+
+func TestAReplayLeavesOutARecordThatItsRunLaterSawDeleted(t *testing.T) {
+	w := newWorld(t, items, upsert+`, "deletes": {"when": "gone"}`)
+	long := func(id int) []string { return numbered(id, id, `{"id":#,"name":"`+strings.Repeat("x", 30)+`"}`) }
+	gone := numbered(1, 2, `{"id":#,"gone":true}`)
+	w.pageSize = 1000
+	w.load(long(1), named(3, 1200), gone, long(2))
+	w.Exec("ALTER TABLE items MODIFY name TEXT")
+	w.last.Replay = &pipeline.Replay{ID: "replay"}
+	w.says(w.ok(w.resume()).Counts.String(), "read 1202, written 1199, dirty 0, filtered 3")
+	w.want("SELECT id FROM items WHERE id < 3", "2")
+	if left := must.Get(w.files.List(t.Context(), "state/keys/")); len(left) > 0 {
+		t.Errorf("files remain: %v", left)
+	}
+}

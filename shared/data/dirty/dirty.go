@@ -76,6 +76,6 @@ func Read(ctx context.Context, files blob.Store, log blob.Log) iter.Seq2[Record,
 // Superseded is the refusal to replay a run's records after another run has cleared the table and loaded it again.
 // Overwrite is the name of the option that overrides it.
 func Superseded(run, by, overwrite string) error {
-	return fault.Invalidf("%s has run since, and may have loaded the table anew, so the records of %s could be repeats or out of date: "+
+	return fault.Invalidf("%s has run since, and may have replaced or deleted rows, so the records of %s could be repeats, out of date or deleted: "+
 		"replay the later run if it has dirty records, or give %s to load these all the same", by, run, overwrite)
 }

@@ -64,14 +64,14 @@ func (s Store) RiskToNewerRows(ctx context.Context, run *Run, forNow bool) (stri
 	return "", nil
 }
 
-// ClearedBy returns the id of a later run that has taken away a run's rows, or "".
+// ClearedBy returns the id of a later run that may have taken away a run's rows, or "".
 func (s Store) ClearedBy(ctx context.Context, run *Run) (string, error) {
 	own := run.load()
 	for other, err := range s.latestFirst(ctx, run.Job, run.Number) {
 		if err != nil {
 			return "", err
 		}
-		if other.Result.Read > 0 && order.Clears(ctx, other.load(), own) {
+		if (other.Result.Pages > 0 || other.Status != Failed) && order.Clears(ctx, other.load(), own) {
 			return other.ID(), nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -163,11 +164,30 @@ func Harm(ctx context.Context, older, newer Load) string {
 	return ""
 }
 
-// Clears reports whether a run takes away, by its swap, deletes or preSql, the rows that another had written.
+// Clears reports whether a run may take away, by its swap, deletes or preSql, the rows that another had written.
 func Clears(ctx context.Context, l, other Load) bool {
 	r, writes := resolve(ctx, l)
 	o, wrote := resolve(ctx, other)
-	return writes && wrote && r.sameTable(o) && r.clears(o)
+	return writes && wrote && r.sameTable(o) && (r.clears(o) || r.writer.Deletes != nil && r.writer.Deletes.Partial)
+}
+
+// CanUndoLater reports whether a run would harm one of the same job for some later time or date.
+func CanUndoLater(ctx context.Context, l Load) bool {
+	own, writes := resolve(ctx, l)
+	if !writes {
+		return false
+	}
+	later := Load{Job: l.Job, Params: maps.Clone(l.Params), Literals: l.Literals, Succeeded: true}
+	for name := range l.Params {
+		if value, digits := own.dateOf(name); digits != "" {
+			later.Params[name] = "2099" + value[len("2099"):]
+		}
+	}
+	// A table may be named for the day or the month, so the near times count too.
+	return slices.ContainsFunc([]time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour, 366 * 24 * time.Hour}, func(gap time.Duration) bool {
+		later.Cyctime = l.Cyctime.Add(gap)
+		return Harm(ctx, l, later) != ""
+	})
 }
 
 // Risk words a Harm for the person who has to accept it.

@@ -58,12 +58,8 @@ func (e *Engine) admit(ctx context.Context, r *run.Run) (lock []store.Write, obs
 	if obstacle != nil || err != nil {
 		return nil, obstacle, err
 	}
-	if obstacle, err = e.awaitUpstream(ctx, r); obstacle != nil || err != nil || !r.ChecksOrder() {
-		return lock, obstacle, err
-	}
-	risk, err := e.RiskToNewerRows(ctx, r)
-	if risk != "" {
-		obstacle = r.BehindNewer(risk)
+	if obstacle, err = e.awaitUpstream(ctx, r); obstacle == nil && err == nil {
+		obstacle, err = e.overtaken(ctx, r)
 	}
 	return lock, obstacle, err
 }

@@ -47,6 +47,9 @@ func (e *Engine) expand(ctx context.Context, key run.Key, via string) (p *run.De
 					return nil, err
 				}
 			}
+			if err := e.keepInOrder(ctx, runs...); err != nil {
+				return nil, err
+			}
 			return e.enqueue(ctx, p, runs, now)
 		})
 		if err != nil {
@@ -146,6 +149,10 @@ func (e *Engine) Start(ctx context.Context, p *run.DeployedJob, req run.Request)
 	r = p.NewRun(req, calendar, now)
 	if refusal := cmp.Or(req.Refusal, tooLong); refusal != nil { // An event has no caller to hear it.
 		r.Refuse(refusal, now)
+	} else if req.Blocked != nil {
+		r.Hold(*req.Blocked, now)
+	} else if err := e.keepInOrder(ctx, r); err != nil {
+		return nil, hints, err
 	}
 	if p.SkipsOverlap() {
 		ahead, _, err := e.firstLive(ctx, p.Key)

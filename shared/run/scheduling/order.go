@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"ferry/shared/base/fault"
+	"ferry/shared/data/dirty"
 	"ferry/shared/job"
 	"ferry/shared/jobfile"
 	"ferry/shared/run"
@@ -95,12 +96,9 @@ func (l loads) compareWithNewer(ctx context.Context, r *run.Run, since time.Time
 	return "", false, nil
 }
 
-// ClearedBy returns the id of a run that has taken away r's rows since r began, or "".
+// ClearedBy returns the id of a run that may have taken away r's rows since r began, or "".
 func (e *Engine) ClearedBy(ctx context.Context, r *run.Run) (string, error) {
 	l := e.loads()
-	if own, err := l.of(ctx, r); err != nil || !order.Clears(ctx, own, own) {
-		return "", err
-	}
 	others, err := e.History(ctx, r.Owner, r.Job(), time.Time{}, time.Time{}, 0)
 	for _, other := range others {
 		// Its ending rather than its start, which a retry does not renew.
@@ -116,4 +114,41 @@ func (e *Engine) ClearedBy(ctx context.Context, r *run.Run) (string, error) {
 		}
 	}
 	return "", err
+}
+
+// keepInOrder has new runs take turns although their job allows overlap, if one that ended last could undo a later one.
+func (e *Engine) keepInOrder(ctx context.Context, runs ...*run.Run) error {
+	l := e.loads()
+	for _, r := range runs {
+		if !r.Overlaps() || r.Stream || r.OneShot {
+			continue
+		}
+		own, err := l.of(ctx, r)
+		if err != nil {
+			return err
+		}
+		if order.CanUndoLater(ctx, own) {
+			r.Policy.Overlap = job.OverlapQueue
+		}
+	}
+	return nil
+}
+
+// overtaken returns the obstacle of a run or a replay that would undo what a later run has done, or nil.
+func (e *Engine) overtaken(ctx context.Context, r *run.Run) (*run.Obstacle, error) {
+	switch {
+	case r.Replay != nil && !r.Replay.Overwrite:
+		other, err := e.ClearedBy(ctx, r)
+		if other == "" {
+			return nil, err
+		}
+		return &run.Obstacle{Reason: dirty.Superseded(r.ID, other, "--overwrite").Error(), Blocks: true}, nil
+	case r.ChecksOrder():
+		risk, err := e.RiskToNewerRows(ctx, r)
+		if risk == "" {
+			return nil, err
+		}
+		return r.BehindNewer(risk), nil
+	}
+	return nil, nil
 }

@@ -1,10 +1,12 @@
 package scheduling_test
 
 import (
+	"strings"
 	"testing"
 
 	"ferry/localstack/must"
 	"ferry/shared/base/fault"
+	"ferry/shared/data/tally"
 	"ferry/shared/job"
 	"ferry/shared/run"
 )
@@ -69,4 +71,43 @@ func TestYesToAShrinkIsNoYesToOverwritingNewerRows(t *testing.T) {
 	f.refuse(key, run.Blocked)
 	must.Get(f.Retry(f.ctx, key, run.Retry{Yes: true}))
 	f.equal("accepted", f.claim(key).AcceptedRemoval, int64(9))
+}
+
+func TestRunsThatMayOverlapTakeTurnsIfOneCouldUndoAnother(t *testing.T) {
+	f := onKumo(t)
+	for name, test := range map[string]struct {
+		text  string
+		turns bool
+	}{
+		"upsert":    {upsertsADay, true},
+		"versioned": {strings.Replace(upsertsADay, `"writeMode"`, `"versionColumn": "id", "writeMode"`, 1), false},
+		"own-table": {strings.Replace(upsertsADay, `["t"]`, `["t$[yyyyMMddHH]"]`, 1), false},
+		"no-time":   {strings.Replace(upsertsADay, "$[yyyyMMddHH]", "", 1), false},
+	} {
+		f.applyText(name, test.text, overlap(job.OverlapAllow))
+		first, second := f.claim(f.triggerAt(name, at(-2))), f.triggerAt(name, at(-1))
+		if test.turns {
+			f.refuse(second, run.Waiting)
+		} else {
+			f.claim(second).end(nil)
+		}
+		first.end(nil)
+		f.drain()
+		f.equal(name, f.history(name), []string{"-2 succeeded", "-1 succeeded"})
+	}
+}
+
+func TestAReplayDoesNotStartAfterARunThatMayHaveDeletedItsRecords(t *testing.T) {
+	f := onKumo(t)
+	f.applyText("a", upsertsADay)
+	key := f.triggerAt("a", at(-2))
+	f.claim(key).settle(tally.Result{Counts: tally.Counts{Read: 2, Written: 1, Dirty: 1}}, nil)
+	f.applyText("a", strings.Replace(upsertsADay, `"writeMode"`, `"deletes": {"when": "gone"}, "writeMode"`, 1))
+	later := f.triggerAt("a", at(-1))
+	f.claim(later).end(nil)
+
+	must.Get(f.Replay(f.ctx, key, false))
+	f.mentions(f.refuse(key, run.Succeeded).Replayed.Error, later.ID+" has run since")
+	must.Get(f.Replay(f.ctx, key, true))
+	f.claim(key)
 }

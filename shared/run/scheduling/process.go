@@ -19,6 +19,9 @@ func (e *Engine) Process(ctx context.Context, key run.Key, via string) (hints Hi
 		if p, hints, err = e.expand(ctx, key, via); err == nil && p.RulesDue(e.Now()) {
 			hints.Rules = append(hints.Rules, key)
 		}
+		if err == nil && p.Paused {
+			err = e.announcePause(ctx, p, &hints)
+		}
 	case key.IsBackfill():
 		hints, err = e.processBackfill(ctx, key)
 	default:

@@ -225,3 +225,32 @@ func TestARunThatCannotBeAdmittedGoesToTheBackOfTheQueue(t *testing.T) {
 	}
 	f.equal("the first in the queue", must.Get(f.Ready(f.ctx, run.Live, 1))[0].Key, good)
 }
+
+func TestAJobThatStopsWithAPausedOneIsBlockedAndAnnouncedOnceADay(t *testing.T) {
+	f := onKumo(t)
+	after := func(names ...string) option { return func(j *job.Job) { j.Policy.After = names } }
+	f.apply("up", hourly)
+	f.apply("other")
+	f.apply("stopped", after("up"))
+	f.apply("fed", after("up", "other"))
+	must.Get(f.SetPaused(f.ctx, owner, "up", true))
+	for _, step := range []struct {
+		hour int
+		want []string
+	}{{1, nil}, {2, []string{"1 blocked"}}, {25, []string{"1 blocked"}}, {26, []string{"1 blocked", "26 blocked"}}} {
+		f.goTo(at(step.hour))
+		f.sweep()
+		f.equal("runs", f.history("stopped"), step.want)
+	}
+	last := must.Get(f.History(f.ctx, owner, "stopped", time.Time{}, time.Time{}, 1))[0]
+	f.mentions(last.Error, "ferry resume up")
+	f.equal("announcements", len(last.Outbox), 1)
+	f.equal("runs of a job that another starts", len(f.history("fed")), 0)
+
+	must.Get(f.SetPaused(f.ctx, owner, "up", false))
+	f.goTo(at(27))
+	f.sweep()
+	f.drain()
+	f.equal("runs once resumed", f.history("stopped"), []string{"1 blocked", "26 blocked", "27 succeeded"})
+	f.equal("due", must.Get(f.Job(f.ctx, owner, "up")).FollowersDue, time.Time{})
+}

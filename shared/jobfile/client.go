@@ -14,8 +14,8 @@ type clientKeys struct {
 	Auth      *authKeys     `key:"auth" doc:"How to prove who calls."`
 	RateLimit rateKeys      `key:"rateLimit" doc:"A cap on requests."`
 	Timeout   time.Duration `key:"timeout" unit:"s" doc:"How long the server may be silent. A whole reply may take ten times that. Default: 60s."`
-	Encoding  string        `key:"encoding" doc:"The charset of replies, such as GBK, when the server does not declare it or declares it wrongly."`
-	Proxy     string        `key:"proxy" use:"url" doc:"The URL of an HTTP or SOCKS5 proxy."`
+	Encoding  string        `key:"encoding" doc:"The charset of replies, such as GBK. It overrides the server's."`
+	Proxy     string        `key:"proxy" use:"url" doc:"The URL of an HTTP, HTTPS or SOCKS5 proxy."`
 	CA        string        `key:"ca" use:"text" doc:"A certificate authority to trust beside the system's: PEM, or a file."`
 	certificateKeys
 }
@@ -28,7 +28,7 @@ type certificateKeys struct {
 type rateKeys struct {
 	PerSecond float64 `key:"perSecond,requestsPerSecond" is:"short" doc:"Requests per second. It may be a fraction."`
 	PerMinute float64 `key:"perMinute,requestsPerMinute" doc:"Requests per minute, instead."`
-	Name      string  `key:"name" use:"text" doc:"Jobs of one owner that give the same name share the limit. With a value of forEach in it, each account has its own."`
+	Name      string  `key:"name" use:"text" doc:"Jobs or accounts with the same name share the limit."`
 }
 
 type authKeys struct {

@@ -13,7 +13,7 @@ type columnKeys struct {
 	Type   string  `key:"type" doc:"Its type in transformSql."`
 	Format string  `key:"format" doc:"How to read it as a time: seconds, millis, micros or a Java date pattern."`
 
-	Optional bool `key:"optional" doc:"The field may be missing from every record. Otherwise that fails a run when the last one had it, as a likely renaming."`
+	Optional bool `key:"optional" doc:"The field may be missing from every record."`
 
 	_ struct{} `key:"index,isPart,notNull,length,precision,scale,parseFormat"`
 }

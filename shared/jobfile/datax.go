@@ -12,7 +12,7 @@ import (
 type dataXKeys struct {
 	URL     string     `key:"httpUrl" is:"required" use:"url" doc:"The address of the API. For a web service, that of its WSDL."`
 	Method  string     `key:"requestType" enum:"GET|POST|PUT|PATCH|webservice=soap" doc:"Default: GET."`
-	Params  *node      `key:"requestParams" use:"json" doc:"The query of a GET, or else the body: JSON, or a form when requestHeader says so. For a web service, its arguments in order. A value may be redis(set,column)."`
+	Params  *node      `key:"requestParams" use:"json" doc:"The query of a GET, or else the body: JSON, or a form when requestHeader says so. For a web service, its arguments in order."`
 	Header  []pairKeys `key:"requestHeader" use:"header" doc:"Headers."`
 	Format  job.Format `key:"resultType" enum:"json|jsonl=ndjson=jsonlines|xml|csv|text" doc:"How replies are written. Default: json."`
 	Records job.Path   `key:"resultChannel" doc:"Where a reply keeps its records. Default: it is the record, or the list of them."`
@@ -26,7 +26,7 @@ type dataXKeys struct {
 	PageResult  pageResultKeys  `key:"pageResultConfig" doc:"The names of the paging fields of a reply."`
 
 	Login   *loginKeys  `key:"tokenHttpConfig" doc:"A request that fetches a token."`
-	Publish publishKeys `key:"redisParamsConfig" doc:"Stores fields of each record for the redis() parameters of other jobs. It needs no Redis."`
+	Publish publishKeys `key:"redisParamsConfig" doc:"Stores fields of each record for the redis() parameters of other jobs."`
 	soapKeys
 	readerKeys
 }
@@ -53,7 +53,7 @@ type loginKeys struct {
 	InHeader  *bool         `key:"inHeader" doc:"false sends the token as a parameter."`
 	Name      string        `key:"tokenKey" doc:"The header or parameter that carries it. Default: Authorization."`
 	Prefix    string        `key:"tokenValuePrefix" use:"text" doc:"Text to put before it, such as Bearer and a space."`
-	CacheKey  string        `key:"redisKey" doc:"Jobs with the same login share its token only if this name is the same too."`
+	CacheKey  string        `key:"redisKey" doc:"Jobs share a token only if this is the same."`
 	TTL       time.Duration `key:"redisTimeOut" is:"signed" unit:"s" doc:"How long it is kept. Default: 2d."`
 
 	_ struct{} `key:"resultType"`

@@ -14,8 +14,8 @@ import (
 type deletesKeys struct {
 	Mode   string `key:"mode" is:"short" enum:"remove|mark" doc:"What becomes of a row whose record is gone. Default: mark if a column is named, else remove."`
 	Column string `key:"column" doc:"Where rows are marked: a time, or a number that is set to 1. Default: deleted_at."`
-	Where  string `key:"where" use:"sql" doc:"A MySQL condition for the rows that a run answers for. Default: all."`
-	When   string `key:"when" use:"sql" doc:"A condition on a record's fields, as in transformSql, by which the API says that it is deleted."`
+	Where  string `key:"where" use:"sql" doc:"A MySQL condition for the rows that may go. Default: all."`
+	When   string `key:"when" use:"sql" doc:"A condition by which the API flags a record as deleted."`
 }
 
 func (p *parser) deletes(keys *deletesKeys, w *job.MySQL) *job.Deletes {

@@ -12,7 +12,7 @@ const defaultExportTimeout = 24 * time.Hour
 
 type exportKeys struct {
 	Start exportRequestKeys `key:"start" is:"required" doc:"The request that orders the export."`
-	Poll  exportPollKeys    `key:"poll" is:"required" doc:"The request that asks whether it is ready. It may use ${start.field}, and the reader's own request ${poll.field} too."`
+	Poll  exportPollKeys    `key:"poll" is:"required" doc:"The request that asks whether it is ready."`
 }
 
 type exportRequestKeys struct {

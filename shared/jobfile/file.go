@@ -16,7 +16,7 @@ type fileKeys struct {
 	Source      string      `key:"source" use:"verbatim" doc:"The source that the job is a stream of. A source file sets it."`
 	Description string      `key:"description" use:"verbatim" doc:"Shown in listings and notifications."`
 	TimeZone    string      `key:"timeZone" use:"verbatim" doc:"An IANA zone, for the schedule and for dates. --tz overrides it. Default: the machine's."`
-	Params      []paramKeys `key:"params" use:"param" doc:"Custom parameters, as an object or as a list. -p overrides them. One with no value must be given when the job is started."`
+	Params      []paramKeys `key:"params" use:"param" doc:"Custom parameters. -p overrides them. One with no value must be given when the job is started."`
 
 	Job      *jobKeys      `key:"job" doc:"A DataX, Addax, FlinkX or ChunJun job."`
 	SQL      *sqlKeys      `key:"sql" doc:"Statements to run on MySQL, instead of job."`
@@ -25,7 +25,7 @@ type fileKeys struct {
 	Schedule *scheduleKeys `key:"schedule" doc:"When the job fires."`
 	Event    *node         `key:"event" use:"verbatim" doc:"An EventBridge event pattern. Each event that matches starts the job."`
 	policyKeys
-	OnComplete []channelKeys `key:"onComplete" doc:"Who hears about runs. Default: failures and runs with dirty records go to the stack's topic."`
+	OnComplete []channelKeys `key:"onComplete" doc:"Who hears about runs. Default: the stack's topic, of failures and dirty records."`
 
 	_ struct{} `key:"$schema,core,common,entry,type,version"`
 }

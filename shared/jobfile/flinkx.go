@@ -21,12 +21,12 @@ type flinkXKeys struct {
 
 	Format  job.Format   `key:"decode" enum:"text|json|jsonl=ndjson=jsonlines|xml|csv" doc:"How replies are written. Default: text, or json when another key looks into replies."`
 	Fields  []string     `key:"fields" doc:"Paths, separated by commas, to which each reply is pruned."`
-	Subject string       `key:"dataSubject" use:"verbatim" doc:"Where a reply keeps its records, such as ${data.items} or $.data.items. Default: it is one record."`
+	Subject string       `key:"dataSubject" use:"verbatim" doc:"Where a reply keeps its records. Default: it is one record."`
 	Columns []columnKeys `key:"column" doc:"The values to take from each record. Default: the record is one column."`
 
-	Rules    []ruleKeys    `key:"strategy" doc:"Rules that are tried on each reply. The first that matches counts."`
+	Rules    []ruleKeys    `key:"strategy" doc:"Rules that are tried on each reply."`
 	Interval time.Duration `key:"intervalTime" unit:"ms" doc:"The pause between requests. Default: 3s in ChunJun jobs and streams, else none."`
-	Cycles   int64         `key:"cycles" is:"signed" doc:"The most requests to make. -1 is no bound, and makes a stream of a job that nothing else ends."`
+	Cycles   int64         `key:"cycles" is:"signed" doc:"The most requests to make. -1 is no limit."`
 	TimeOut  time.Duration `key:"timeOut" unit:"ms" doc:"ChunJun's spelling of timeout."`
 	readerKeys
 

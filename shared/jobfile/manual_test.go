@@ -210,13 +210,11 @@ func meaningOf(f field) string {
 	if f.only != nil {
 		meaning = "(" + strings.Join(f.only, ", ") + ") " + meaning
 	}
+	if f.is(isShort) {
+		meaning = "(short) " + meaning
+	}
 	if f.is(isRequired) {
 		meaning += " Required."
-	}
-	if inner := objectOf(f.typ); inner != nil {
-		if short, ok := shapeOf(inner).with(isShort); ok {
-			meaning += " Short form: its `" + short.keys[0] + "`."
-		}
 	}
 	return meaning
 }

@@ -8,12 +8,12 @@ import (
 )
 
 type policyKeys struct {
-	Retries    *int           `key:"retries" doc:"How many more attempts follow a failed one. Default: 2 for a sync, which goes on from its checkpoint, and 0 for sql and function, which would start over."`
+	Retries    *int           `key:"retries" doc:"How many more attempts follow a failed one. Default: 2, but 0 for sql and function, which would start over."`
 	RetryDelay *time.Duration `key:"retryDelay" doc:"The wait before the first retry. It doubles after each. Default: 1m."`
 	Timeout    time.Duration  `key:"timeout" doc:"How long one attempt may take, across invocations. Default: no limit."`
-	Overlap    job.Overlap    `key:"overlap" enum:"queue|skip|allow" doc:"What happens to a run that comes due while another is unfinished. Default: queue."`
+	Overlap    job.Overlap    `key:"overlap" enum:"queue|skip|allow" doc:"For a run that comes due while another is unfinished. Default: queue."`
 	CatchUp    *time.Duration `key:"catchUp" doc:"How far back missed fire times are still run. Default: 7d."`
-	LateAfter  time.Duration  `key:"lateAfter" doc:"A run that has not succeeded this long after its fire time is announced as late. Default: the time to the next fire time, from an hour to a day."`
+	LateAfter  time.Duration  `key:"lateAfter" doc:"How long after its fire time a run is late. Default: until the next one, from an hour to a day."`
 	DependsOn  []string       `key:"dependsOn" doc:"Jobs whose runs in the same period must succeed first."`
 	After      []string       `key:"after" doc:"Jobs whose every success starts this one."`
 }

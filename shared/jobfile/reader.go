@@ -11,9 +11,9 @@ import (
 type readerKeys struct {
 	replyKeys
 	Incremental *incrementalKeys `key:"incremental" doc:"Follows a field from one successful run to the next, as ${cursor}."`
-	Child       *childKeys       `key:"child" doc:"A request to make for each record, whose fields it can use as ${parent.field}. Its records are the ones loaded."`
+	Child       *childKeys       `key:"child" doc:"A request to make for each record. Its records are the ones loaded."`
 	Each        job.Path         `key:"each" doc:"An array in each record, whose elements are the ones loaded."`
-	ReadOnce    bool             `key:"readOnce" doc:"true believes one pass over numbered pages: for an API that serves a fixed snapshot. Otherwise Ferry overlaps pages or reads again, to be sure of every record."`
+	ReadOnce    bool             `key:"readOnce" doc:"true believes one pass over numbered pages: for an API that serves a fixed snapshot."`
 	sliceKeys
 	clientKeys
 	fetchKeys
@@ -21,11 +21,11 @@ type readerKeys struct {
 
 // replyKeys go with any request for records.
 type replyKeys struct {
-	Pagination  *paginationKeys `key:"pagination" doc:"How to get the next page, instead of the dialect's own keys for that."`
-	CheckTotal  *bool           `key:"checkTotal" doc:"false accepts fewer records than the API says that it has: for a total that is wrong, or to read one page of many."`
-	SuccessWhen *conditionKeys  `key:"successWhen" doc:"What a good reply says. Any other is an error, never data."`
-	OnReply     []replyRuleKeys `key:"onReply" doc:"Rules for replies that are not ordinary. The first whose conditions all hold counts. Default for a child: its parent's."`
-	Export      *exportKeys     `key:"export" doc:"Orders a report and waits for it. The request that this key stands in then fetches the result."`
+	Pagination  *paginationKeys `key:"pagination" doc:"How to get the next page, instead of the dialect's keys."`
+	CheckTotal  *bool           `key:"checkTotal" doc:"false accepts fewer records than the API says that it has."`
+	SuccessWhen *conditionKeys  `key:"successWhen" doc:"What a good reply says. Any other is an error."`
+	OnReply     []replyRuleKeys `key:"onReply" doc:"Rules for replies that are not ordinary. Default for a child: its parent's."`
+	Export      *exportKeys     `key:"export" doc:"Orders a report and waits for it, before the reader's own request."`
 	formatKeys
 }
 
@@ -41,8 +41,8 @@ type incrementalKeys struct {
 	Format   string   `key:"format" doc:"How ${cursor} is written: seconds, millis, micros or a Java date pattern. Default: as the API wrote it."`
 	Zone     string   `key:"zone" doc:"The API's time zone, for times that name none. Default: the job's."`
 
-	FullRead         time.Duration `key:"fullRead" doc:"How often a run reads from start again, which repairs the table and applies deletes, such as 7d."`
-	RestartWhenEmpty *bool         `key:"restartWhenEmpty" doc:"false keeps the cursor when the table is found empty, for a table whose rows others take away."`
+	FullRead         time.Duration `key:"fullRead" doc:"How often a run reads from start again."`
+	RestartWhenEmpty *bool         `key:"restartWhenEmpty" doc:"false keeps the cursor when the table is empty."`
 }
 
 // finishReader adds Ferry's keys to what a dialect has made of its own.

@@ -18,11 +18,11 @@ type formatKeys struct {
 	CSVQuotes      *bool  `key:"csvQuotes" doc:"false takes its quotation marks as ordinary characters."`
 
 	Layout    job.Layout `key:"resultLayout" enum:"rows|columns" doc:"Each record is an array of values, or there is an array for each field. Default: objects, or rows whose names include the job's columns."`
-	NamesPath job.Path   `key:"namesPath" doc:"The list in the reply that names the values of rows. Default: the one that has the job's columns, or the first row."`
+	NamesPath job.Path   `key:"namesPath" doc:"The list in the reply that names the values of rows. Default: the one with the job's columns, or the first row."`
 }
 
 type replyRuleKeys struct {
-	Then    job.ReplyAction `key:"then" is:"required" enum:"skip|retry|login|end|fail" doc:"What to do: skip this slice, retry, log in again, end the listing, or fail."`
+	Then    job.ReplyAction `key:"then" is:"required" enum:"skip|retry|login|end|fail" doc:"What to do."`
 	Status  []int           `key:"status" doc:"The reply has one of these HTTP statuses."`
 	BodyHas string          `key:"bodyHas" use:"verbatim" doc:"It has this text, in any letter case, outside its records."`
 	Empty   bool            `key:"empty" doc:"It has no body, or just null."`
@@ -33,9 +33,9 @@ type replyRuleKeys struct {
 
 // fetchKeys say where replies may come from, and how they are packed.
 type fetchKeys struct {
-	TrustedHosts []string `key:"trustedHosts" use:"text" doc:"Other hosts that get the job's credentials, such as eu.example.com, *.example.com or 127.0.0.1:3000."`
+	TrustedHosts []string `key:"trustedHosts" use:"text" doc:"Other hosts that get the job's credentials, such as *.example.com or 127.0.0.1:3000."`
 	PublicHosts  []string `key:"publicHosts" use:"text" doc:"Other hosts at which a list may go on without them."`
-	ArchiveFile  string   `key:"archiveFile" use:"text" doc:"The file to read when a reply is a zip or tar archive of several, such as orders-*.csv."`
+	ArchiveFile  string   `key:"archiveFile" use:"text" doc:"The file to read in an archive of several, such as orders-*.csv."`
 }
 
 func (p *parser) format(e *job.Endpoint, keys *formatKeys) {

@@ -16,7 +16,7 @@ type scheduleKeys struct {
 	Frequency job.Frequency `key:"frequency" enum:"D=daily|W=weekly|M=monthly" doc:"Daily, weekly or monthly. Default with scheduleTime: D."`
 	Times     []string      `key:"scheduleTime" doc:"The times of day, such as 02:00. 17:00m+0..2*30 is three times, 30 minutes apart."`
 	Days      []string      `key:"days" doc:"For W, weekdays: 0 (Sunday) to 6, or their names. For M, days of the month: 1 to 31, or last."`
-	Cron      string        `key:"cron" is:"short" doc:"A cron expression of five fields, Quartz's six or seven, or EventBridge's cron(...)."`
+	Cron      string        `key:"cron" is:"short" doc:"A Unix, Quartz or EventBridge cron expression."`
 	Every     time.Duration `key:"every" doc:"An interval of whole minutes."`
 	StartDate string        `key:"startDate" doc:"The first day on which the job fires, such as 2027-01-31. today()+30 counts from the day on which the file is applied."`
 	EndDate   string        `key:"endDate" doc:"The last day on which it fires."`

@@ -17,7 +17,7 @@ import (
 
 // sliceKeys make a reader's requests for each of many things.
 type sliceKeys struct {
-	ForEach *node       `key:"forEach" use:"later" doc:"Lists by name, such as {\"shop\": {\"sql\": \"SELECT id FROM shops\"}}. The requests are made for each combination of their rows, as ${shop.id}. A list has values, sql or set, and may have where. A set may have changed, for only its new rows, and origin, the host of a field that is the whole httpUrl."`
+	ForEach *node       `key:"forEach" use:"later" doc:"Lists by name, such as {\"shop\": {\"sql\": \"SELECT id FROM shops\"}}. The requests are made for each combination of their rows. A list has values, sql or set, and may have where. A set may have changed, for only its new rows, and origin, the host of a field that is the whole httpUrl."`
 	Window  *windowKeys `key:"window" doc:"Cuts time into a request for each step, as ${window.start} and ${window.end}."`
 	As      string      `key:"as" doc:"A name by which children and columns take this request's fields, as ${orgs.id}."`
 }
@@ -33,22 +33,22 @@ type listKeys struct {
 }
 
 type windowKeys struct {
-	From       string `key:"from" use:"text" doc:"Where the first window starts. With incremental, that is only the first run's."`
+	From       string `key:"from" use:"text" doc:"Where the first window starts."`
 	To         string `key:"to" use:"text" doc:"Where the last ends. Default: the run's time."`
 	Step       string `key:"step" is:"required" doc:"The length of one, such as 6h, 30d or 1mo."`
 	Format     string `key:"format" doc:"How their ends are written: seconds, millis, micros or a Java date pattern. Default: as 2027-01-31T00:00:00Z."`
 	End        string `key:"end" enum:"exclusive|inclusive" doc:"Whether the API includes a window's end. Default: exclusive."`
-	MaxRecords int64  `key:"maxRecords" doc:"The most that the API gives for one request and its pages. A window with this many is halved."`
+	MaxRecords int64  `key:"maxRecords" doc:"The most that the API gives for one request and its pages."`
 }
 
 type childKeys struct {
-	URL     string     `key:"httpUrl,url" is:"required" use:"url" doc:"The address, such as https://api.example.com/orders/${parent.id}/lines."`
+	URL     string     `key:"httpUrl,url" is:"required" use:"url" doc:"The address."`
 	Method  string     `key:"requestType,method" enum:"GET|POST|PUT|PATCH" doc:"Default: GET."`
 	Params  *node      `key:"requestParams" use:"json" doc:"The query of a GET, or else the body."`
 	Header  []pairKeys `key:"requestHeader" use:"header" doc:"Headers. Default: those of its parent's request."`
 	Format  job.Format `key:"resultType" enum:"json|jsonl=ndjson=jsonlines|xml|csv|text" doc:"How replies are written. Default: json."`
 	Records job.Path   `key:"resultChannel" doc:"Where a reply keeps its records. Default: it is the record, or the list of them."`
-	Where   string     `key:"where" use:"text" doc:"A condition on the parent's fields, such as NOT archived. Other parents get no request."`
+	Where   string     `key:"where" use:"text" doc:"A condition that a parent must meet."`
 	As      string     `key:"as" doc:"A name by which the children below and columns take this request's fields."`
 	Child   *childKeys `key:"child" doc:"A request to make for each of this one's records."`
 	replyKeys

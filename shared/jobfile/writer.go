@@ -27,13 +27,13 @@ type mysqlKeys struct {
 	Connection []connectionKeys `key:"connection" doc:"One object with jdbcUrl and table. Both may also stand beside this key."`
 	connectionKeys
 	databaseKeys
-	Columns []tableColumnKeys `key:"column" is:"required" doc:"The columns to fill, in the order of the reader's, or * for all of the table's. With * in the reader too, fields are matched to columns by name."`
+	Columns []tableColumnKeys `key:"column" is:"required" doc:"The columns to fill, in the order of the reader's, or * for all of the table's."`
 
 	Mode           string   `key:"writeMode,mode" doc:"insert (the default), insert ignore, replace or update."`
 	AllReplace     *bool    `key:"allReplace" doc:"In an update, NULL overwrites the old value. Default: false in ChunJun jobs, true in the others."`
-	WriteUnchanged bool     `key:"writeUnchanged" doc:"Also sends the rows that the table already has as they are, for triggers that must see each."`
+	WriteUnchanged bool     `key:"writeUnchanged" doc:"Also writes the rows that have not changed."`
 	EmptyAsNull    *bool    `key:"emptyAsNull" doc:"Empty text is NULL outside text columns, rather than dirty. Default: true."`
-	PreSQL         []string `key:"preSql" use:"sql" doc:"Statements to run once, after the first page has arrived. @table stands for the table."`
+	PreSQL         []string `key:"preSql" use:"sql" doc:"Statements to run once, after the first page. @table stands for the table."`
 	PostSQL        []string `key:"postSql" use:"sql" doc:"Statements to run once, on success."`
 
 	BatchRows     int           `key:"batchSize" doc:"The rows at which a batch is full. A page is never split."`
@@ -41,12 +41,12 @@ type mysqlKeys struct {
 	FlushInterval time.Duration `key:"flushIntervalMills" is:"signed" unit:"ms" doc:"How long rows may wait for their batch to fill."`
 
 	Deletes   *deletesKeys `key:"deletes" doc:"Removes or marks the rows whose records have left the source."`
-	MaxShrink *float64     `key:"maxShrink" doc:"The largest fraction of the table's rows that one run may remove. Default: 0.5. 1 allows anything."`
+	MaxShrink *float64     `key:"maxShrink" doc:"The largest fraction of the rows that one run may remove. Default: 0.5."`
 
 	Swap          bool           `key:"swap" doc:"Loads a shadow table and swaps it in on success."`
-	VersionColumn string         `key:"versionColumn" doc:"A row is overwritten only by one whose value in this column is not lower."`
+	VersionColumn string         `key:"versionColumn" doc:"The column that tells which of two rows is newer."`
 	Create        bool           `key:"createTable" doc:"Creates the table when it is missing."`
-	NewColumns    job.NewColumns `key:"newColumns" enum:"add|note|fail" doc:"What happens when * finds a field with no column. Default: add in a table that Ferry created for *, and otherwise note."`
+	NewColumns    job.NewColumns `key:"newColumns" enum:"add|note|fail" doc:"What happens when * finds a field with no column. Default: add if Ferry created the table for *, else note."`
 	Key           []string       `key:"primaryKey,uniqueKey" doc:"The primary key of a created table. In a table with several unique keys, the one by which a record finds its row."`
 
 	_ struct{} `key:"updateKey,fullColumn,insertSqlMode,semantic,encoding,driver,jdbcDriver,parallelism,print,withNoLock,fetchSize,queryTimeOut,dtCenterSourceId,sourceIds"`

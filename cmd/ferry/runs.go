@@ -111,7 +111,11 @@ func (f runsFlags) zone(ctx context.Context, c *control.Control) (*time.Location
 	if f.job == "" {
 		return time.Local, nil
 	}
-	j, _, err := c.Definition(ctx, run.Key{ID: f.job}.Job())
+	jobs, err := c.Expand(ctx, run.Key{ID: f.job}.Job())
+	if err != nil {
+		return nil, err
+	}
+	j, _, err := c.Definition(ctx, jobs[0])
 	if errors.Is(err, store.ErrNotFound) { // A deleted job still has runs.
 		return time.Local, nil
 	}

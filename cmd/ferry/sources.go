@@ -64,7 +64,7 @@ func runsOfStreams(ctx context.Context, c *control.Control, filter control.RunFi
 	if err != nil || streams == nil {
 		return c.Runs(ctx, filter)
 	}
-	var all []control.Run
+	all := []control.Run{}
 	for _, filter.Job = range streams {
 		runs, err := c.Runs(ctx, filter)
 		if err != nil {

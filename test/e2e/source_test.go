@@ -68,6 +68,10 @@ func TestASourceIsDeployedInTwoEnvironments(t *testing.T) {
 	if runs := f.Ferry("runs", "shop"); strings.Count(runs, "succeeded") != 3 || strings.Contains(runs, "shop-test") {
 		t.Errorf("the source's runs are:\n%s", runs)
 	}
+	abroad := f.User
+	abroad.Env = append(abroad.Env, "TZ=America/New_York")
+	says(abroad.Ferry("runs", "shop", "--since", "2027-03-01 02:00"), "shop.orders@") // In the source's zone.
+	says(f.Ferry("runs", "shop", "--state", "failed", "--json"), "[]")
 	says(f.Ferry("cursor", "shop"), "2")
 	says(f.Ferry("result", "shop"), "== shop.orders", "== shop.notes")
 	says(f.Try("retry", "shop").Stderr, "shop is a source", "shop.orders, shop.lines, shop.notes")

@@ -1,7 +1,9 @@
 package sliced
 
 import (
-	"slices"
+	"context"
+	"iter"
+	"math"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -14,6 +16,14 @@ import (
 //
 // The windows themselves do not overlap, since a report would then have partial totals for the next day.
 
+// precision is what a run has learnt of the API's times. It is empty until a record has shown something.
+type precision string
+
+const (
+	asFormat precision = "format" // An end takes in all of its unit, so there are no gaps.
+	finer    precision = "finer"
+)
+
 // gap returns a window's last unit, to be asked for with the next window's start as its end.
 func (w *windows) gap(s span) span {
 	return span{From: w.floor(time.UnixMicro(s.To - 1)).UnixMicro(), To: s.To, isGap: true}
@@ -21,21 +31,36 @@ func (w *windows) gap(s span) span {
 
 // leavesGap reports whether a window may. An API that takes a day or an hour as its end means all of it.
 func (w *windows) leavesGap(s span) bool {
-	return w.Inclusive && w.halves && time.Duration(s.To-w.gap(s).From)*time.Microsecond <= time.Minute
+	return w.Inclusive && w.halves && w.gap(s).length() <= time.Minute
 }
 
-// hasFinerTime reports whether a value has, at any depth, a time within a span that the format cannot write.
-func (w *windows) hasFinerTime(value gjson.Result, within span) bool {
-	if value.Type == gjson.JSON {
-		for _, member := range value.ForEach {
-			if w.hasFinerTime(member, within) {
-				return true
+func (s span) length() time.Duration { return time.Duration(s.To-s.From) * time.Microsecond }
+
+// timesWithin yields the times that records have, at any depth, within a span.
+func (w *windows) timesWithin(s span, records ...string) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		var visit func(_, value gjson.Result) bool
+		goOn := true
+		visit = func(_, value gjson.Result) bool {
+			if value.Type == gjson.JSON {
+				value.ForEach(visit)
+			} else if t, err := w.anyTime.Read(record.FromResult(value).Text); err == nil && s.From <= t.UnixMicro() && t.UnixMicro() < s.To {
+				goOn = yield(t)
 			}
+			return goOn
 		}
-		return false
+		for i := 0; i < len(records) && goOn; i++ {
+			visit(gjson.Result{}, gjson.Parse(records[i]))
+		}
 	}
-	t, err := w.anyTime.Read(record.FromResult(value).Text)
-	return err == nil && within.From <= t.UnixMicro() && t.UnixMicro() < within.To && !w.floor(t).Equal(t)
+}
+
+// isInGap reports whether a record in the reply for a gap is of that gap, and not of the next window.
+func (e *engine) isInGap(s *slice, text string) bool {
+	for range e.windows.timesWithin(e.asked(s), text) {
+		return true
+	}
+	return false
 }
 
 // asked returns the span that a slice's requests ask for.
@@ -46,19 +71,55 @@ func (e *engine) asked(s *slice) span {
 	return s.Window
 }
 
-// noteFinerTimes looks at the first records of a window's page for a sign that the API's times are finer than the format.
-func (e *engine) noteFinerTimes(s *slice, texts []string) {
+// learnPrecision looks at the times in the first records of a window's page.
+func (e *engine) learnPrecision(s *slice, texts []string) {
 	const sample = 3
-	if !e.state.FinerTimes && e.windows.leavesGap(s.Window) {
-		e.state.FinerTimes = slices.ContainsFunc(texts[:min(len(texts), sample)], func(text string) bool {
-			return e.windows.hasFinerTime(gjson.Parse(text), s.Window)
-		})
+	w := e.windows
+	if e.state.Precision == finer || s.Gap || !w.leavesGap(s.Window) {
+		return
 	}
+	var moment span
+	unit := w.gap(s.Window).length()
+	for t := range w.timesWithin(s.Window, texts[:min(len(texts), sample)]...) {
+		if !w.floor(t).Equal(t) {
+			e.state.Precision = finer
+			return
+		}
+		// A report's periods start and end on the hour, and its rows are no events that a gap could hide.
+		past := t.Sub(time.UnixMicro(s.Window.From)) % time.Hour
+		if end := t.Add(unit).UnixMicro(); moment == (span{}) && past != 0 && past+unit != time.Hour && end < s.Window.To {
+			moment = span{From: t.UnixMicro(), To: end}
+		}
+	}
+	if e.state.Precision == "" && moment != (span{}) {
+		e.state.Precision = e.askPrecision(s, moment)
+	}
+}
+
+// askPrecision asks for the one unit at which a record says that it is. An API that hides a fraction does not find it there.
+func (e *engine) askPrecision(s *slice, moment span) precision {
+	ctx, cancel := context.WithCancel(e.ctx)
+	defer cancel()
+	list, err := e.lister(ctx, s)
+	if err != nil {
+		return finer
+	}
+	listing, err := list(math.MinInt64, moment, nil)
+	if err != nil {
+		return finer
+	}
+	if page, err := listing.Next(ctx); err != nil || len(page.Texts) == 0 {
+		return finer
+	}
+	return asFormat
 }
 
 // gapAfter returns the slice that is to follow one that has been read, if any.
 func (e *engine) gapAfter(s *slice) []*slice {
-	if s.Level != e.windowLevel || s.Gap || !e.state.FinerTimes || !e.windows.leavesGap(s.Window) {
+	if s.Level != e.windowLevel || s.Gap || !e.windows.leavesGap(s.Window) {
+		return nil
+	}
+	if mayHideFirstRecord := e.state.Precision == "" && s.Count == 0; e.state.Precision != finer && !mayHideFirstRecord {
 		return nil
 	}
 	gap := e.replacement(s, s.Window, s.loadedPart()) // The API may have taken the end to mean its whole second.

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/tidwall/gjson"
 
 	"ferry/shared/base/fault"
 	"ferry/shared/data/record"
@@ -206,12 +205,12 @@ func (e *engine) mayBeOlder(s *slice, text string, hash uint64) bool {
 
 // newRecords counts a window's page and returns those of its records that are to be loaded.
 func (e *engine) newRecords(s *slice, r result) []string {
-	e.noteFinerTimes(s, r.Texts)
+	e.learnPrecision(s, r.Texts)
 	texts := make([]string, 0, len(r.Texts))
 	for i, text := range r.Texts {
 		switch {
 		case r.loaded != nil && r.loaded[i]:
-		case s.Gap && !e.windows.hasFinerTime(gjson.Parse(text), e.asked(s)): // It is this window's or the next one's.
+		case s.Gap && !e.isInGap(s, text):
 			continue
 		case e.mayBeOlder(s, text, r.hashes[i]):
 			s.Again = true

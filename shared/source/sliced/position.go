@@ -35,7 +35,7 @@ type position struct {
 	Due     int `json:"due,omitempty"`
 	Retried int `json:"retried,omitempty"`
 
-	FinerTimes bool `json:"finerTimes,omitempty"` // The API has times that the windows' format cannot write.
+	Precision precision `json:"precision,omitempty"` // Of the API's times, beside the windows' format.
 
 	paged.Summary
 	Open []*slice `json:"open,omitempty"`

@@ -50,15 +50,20 @@ func TestWindowsMeetExactly(t *testing.T) {
 
 func TestInclusiveWindowsLoseNoTimeThatIsFinerThanTheirFormat(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		// A record's id is its time, in half seconds from the start. The first shows that there are fractions.
-		ids := append([]int{1}, rapid.SliceOfNDistinct(rapid.IntRange(2, 23), 0, 12, rapid.ID).Draw(t, "ids")...)
+		// A record's id is its time, in half seconds from the start. The first has a fraction.
+		first := rapid.SampledFrom([]int{3, 5}).Draw(t, "first")
+		ids := append([]int{first}, rapid.SliceOfNDistinct(rapid.IntRange(6, 23), 0, 12, rapid.ID).Draw(t, "ids")...)
+		shown := rapid.SampledFrom([]string{time.RFC3339Nano, time.RFC3339}).Draw(t, "what the API shows")
+		if first == 5 { // It is in the first gap, and shows nothing of the later ones.
+			ids = ids[:1]
+		}
 		precision := rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second}).Draw(t, "what the API compares")
 		a := serve(t, func(r *http.Request, _ string) (int, string) {
 			from, to := must.Get(time.Parse(time.RFC3339, r.FormValue("from"))), must.Get(time.Parse(time.RFC3339, r.FormValue("to")))
 			var found []string
 			for _, id := range ids {
 				if at := now.Add(time.Duration(id-24) * time.Second / 2); !at.Before(from) && !at.Truncate(precision).After(to) {
-					found = append(found, fmt.Sprintf(`{"id":%d,"meta":{"at":%q}}`, id, at.Format(time.RFC3339Nano)))
+					found = append(found, fmt.Sprintf(`{"id":%d,"meta":{"at":%q}}`, id, at.Format(shown)))
 				}
 			}
 			return http.StatusOK, "[" + strings.Join(found, ",") + "]"
@@ -66,6 +71,22 @@ func TestInclusiveWindowsLoseNoTimeThatIsFinerThanTheirFormat(t *testing.T) {
 		a.start(inWindows+`"window": {"from": "2026-12-31T23:59:48Z", "step": "3s", "end": "inclusive"}`).
 			read(sometimes(t)).expect(strings.Trim(fmt.Sprint(ids), "[]"), "")
 	})
+}
+
+func TestInclusiveWindowsAskNoGapsOfAnAPIThatHasNone(t *testing.T) {
+	a := serve(t, func(r *http.Request, _ string) (int, string) {
+		var found []string
+		for id := range 10 {
+			if at := now.Add(time.Duration(id-10)*time.Minute + 7*time.Second).Format(time.RFC3339); r.FormValue("from") <= at && at <= r.FormValue("to") {
+				found = append(found, fmt.Sprintf(`{"id":%d,"at":%q}`, id, at))
+			}
+		}
+		return http.StatusOK, "[" + strings.Join(found, ",") + "]"
+	})
+	a.start(inWindows+`"window": {"from": "2026-12-31T23:50:00Z", "step": "1m", "end": "inclusive"}`).read(never).expect("0 1 2 3 4 5 6 7 8 9", "")
+	if asked := a.asked(); len(strings.Fields(asked)) != 11 {
+		t.Errorf("ten windows took the requests %s", asked)
+	}
 }
 
 // capped serves the records whose ids, in seconds before now, are in a window: no more than limit, in pages of three.

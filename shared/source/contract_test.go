@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"ferry/localstack/must"
+	"ferry/shared/base/collect"
 	"ferry/shared/job"
 	"ferry/shared/source"
 )
@@ -127,6 +129,10 @@ func TestTotalThatIsABound(t *testing.T) {
 			`"total":1000`:                            {1000, false},
 			`"totalHits":1000`:                        {1000, true},
 			`"totalHits":2000`:                        {2000, false},
+			`"nbHits":5230`:                           {1000, true},
+			`"nbHits":1000`:                           {1000, false},
+			`"total":1000,"total_capped":true`:        {1000, true},
+			`"count":5230`:                            {950, false},
 			`"estimatedTotalHits":950`:                {950, false},
 		} {
 			m := model{Reader: reader, Kind: job.PagingOffset, Total: c.served, Size: 250, Cap: 250}
@@ -310,50 +316,185 @@ func TestSizeThatTheAPIDoesNotOffer(t *testing.T) {
 }
 
 func TestRecordsWithNoIDThatDifferInEveryReply(t *testing.T) {
-	for _, test := range []struct {
-		column       string
+	const size, count = 12, 45
+	for name, c := range map[string]struct {
+		columns      string
 		total, green bool
-	}{{"n", false, true}, {"now", true, true}, {"now", false, false}} {
-		m := model{Reader: httpReader, Kind: job.PagingPage, Total: 45, Size: 12, Cap: 12, SaysTotal: test.total}
-		var served atomic.Int64
-		r := newRun(t, httpReader, m.keys(), func(r *http.Request, header http.Header) (int, string) {
-			status, text := m.answer(r, header)
-			return status, strings.ReplaceAll(text, `{"id"`, fmt.Sprintf(`{"now":%d,"n"`, served.Add(1)))
-		})
-		r.options = source.Options{Confirm: true, Requests: 1}
-		r.reader.Columns = []job.Column{{Path: job.Path{"n"}}, {Path: job.Path{test.column}}}
-		err := r.attempt()
-		if green := err == nil && r.outcome.Status == source.Confirmed; green != test.green || len(r.ids) != 45 {
-			t.Errorf("%+v: %d records, %v, %+v", test, len(r.ids), err, r.outcome)
+		repliesATick int64 // How many share one value of now.
+		deletesAfter int64 // The first record goes after so many replies.
+	}{
+		"now is not loaded":            {columns: "n", green: true, repliesATick: 1},
+		"a total":                      {columns: "now", total: true, green: true, repliesATick: 1},
+		"another field":                {columns: "n now", green: true, repliesATick: 1},
+		"the clock ticks in pass two":  {columns: "n now", green: true, repliesATick: 8},
+		"a record slides past":         {columns: "n now", repliesATick: 1, deletesAfter: 1},
+		"and the places stay the same": {columns: "n now place", repliesATick: 1, deletesAfter: 1},
+	} {
+		for _, reader := range []string{httpReader, restAPIReader} {
+			var served atomic.Int64
+			keys := model{Reader: reader, Kind: job.PagingPage, Size: size, SaysTotal: c.total}.keys()
+			r := newRun(t, reader, keys, func(r *http.Request, _ http.Header) (int, string) {
+				replies, gone, total := served.Add(1), 0, ""
+				if c.deletesAfter > 0 && replies > c.deletesAfter {
+					gone = 1
+				}
+				var records []string
+				for place := must.Get(strconv.Atoi(r.FormValue("at"))) * size; len(records) < size && place < count-gone; place++ {
+					text := fmt.Sprintf(`{"now":%d,"n":"%d","place":%d}`, replies/c.repliesATick, place+gone, place)
+					if !strings.Contains(c.columns, "place") {
+						text = text[:strings.LastIndex(text, ",")] + "}"
+					}
+					records = append(records, text)
+				}
+				if c.total {
+					total = fmt.Sprintf(`"total":%d,`, count)
+				}
+				return http.StatusOK, "{" + total + `"data":[` + strings.Join(records, ",") + "]}"
+			})
+			r.options, r.reader.Columns = source.Options{Confirm: true, Requests: 1}, nil
+			for column := range strings.FieldsSeq(c.columns) {
+				r.reader.Columns = append(r.reader.Columns, job.Column{Path: job.Path{column}})
+			}
+			err := r.attempt(2)
+			if green := err == nil && r.outcome.Status == source.Confirmed; green != c.green || green && len(r.ids) != count {
+				t.Errorf("%s, %s: %d records, %v, %+v", name, reader, len(r.ids), err, r.outcome)
+			}
 		}
 	}
 }
 
-func TestPagesThatCountFromZeroWithNoTotal(t *testing.T) {
-	for _, count := range []int{0, 7, 20, 35} {
-		// What page 0 is, in an API whose other pages count from 1.
-		for _, zero := range []string{"its own", "first", "last", "empty", "an error"} {
-			var tries atomic.Int64
-			r := newRun(t, httpReader, `"pagination":{"type":"page"}`, func(r *http.Request, _ http.Header) (int, string) {
-				page := must.Get(strconv.Atoi(r.FormValue("page")))
-				switch {
-				case zero == "its own":
-				case page > 0:
-					page--
-				case tries.Add(1) > 0 && zero == "an error":
-					return http.StatusInternalServerError, ""
-				default:
-					page = map[string]int{"first": 0, "last": (count - 1) / 10, "empty": 9}[zero]
+func TestPagesThatCountFromZero(t *testing.T) {
+	for _, c := range []struct{ reader, keys string }{
+		{httpReader, `"pagination":{"type":"page"}`},
+		{httpReader, `"pagination":{"type":"page","start":1}`},
+		{restAPIReader, `"param":[{"name":"page","value":"1","nextValue":"${param.page}+1"}]`},
+	} {
+		for _, count := range []int{0, 7, 20, 35} {
+			// What page 0 is, in an API whose other pages count from 1.
+			for _, zero := range []string{"its own", "its own, with a total", "first", "last", "empty", "an error"} {
+				var tries atomic.Int64
+				own := strings.HasPrefix(zero, "its own")
+				r := newRun(t, c.reader, c.keys, func(r *http.Request, _ http.Header) (int, string) {
+					page := must.Get(strconv.Atoi(r.FormValue("page")))
+					switch {
+					case zero == "its own, with a total":
+						return http.StatusOK, fmt.Sprintf(`{"total":%d,%s`, count, idsFrom(page*10, min(page*10+10, count))[1:])
+					case own && page < 0:
+						return http.StatusBadRequest, ""
+					case own:
+					case page > 0:
+						page--
+					case tries.Add(1) > 0 && zero == "an error":
+						return http.StatusInternalServerError, ""
+					default:
+						page = map[string]int{"first": 0, "last": (count - 1) / 10, "empty": 9}[zero]
+					}
+					return http.StatusOK, idsFrom(page*10, min(page*10+10, count))
+				})
+				err := r.attempt()
+				if misses := own && count > 0; misses != (err != nil) || misses && !regexp.MustCompile("from 0|the first value").MatchString(err.Error()) ||
+					!misses && !r.hasAll(count) || tries.Load() > 1 {
+					t.Errorf("%s, %d records, and page 0 is %s: %v, %v, %d tries", c.keys, count, zero, r.ids, err, tries.Load())
 				}
-				return http.StatusOK, idsFrom(page*10, min(page*10+10, count))
-			})
-			err := r.attempt()
-			if misses := zero == "its own" && count > 0; misses != (err != nil) || misses && !strings.Contains(err.Error(), `"start": 0`) ||
-				!misses && !r.hasAll(count) || tries.Load() > 1 {
-				t.Errorf("%d records, and page 0 is %s: %v, %v, %d tries", count, zero, r.ids, err, tries.Load())
 			}
 		}
 	}
+}
+
+func TestOffsetsThatCountFromZero(t *testing.T) {
+	for base := range 2 {
+		r := newRun(t, httpReader, `"pagination":{"type":"offset","start":1}`, func(r *http.Request, _ http.Header) (int, string) {
+			from := max(must.Get(strconv.Atoi(r.FormValue("offset")))-base, 0)
+			return http.StatusOK, idsFrom(from, min(from+10, 25))
+		})
+		if err := r.attempt(); (base == 0) != strings.Contains(fmt.Sprint(err), `"start": 0`) || base == 1 && (err != nil || !r.hasAll(25)) {
+			t.Errorf("from %d: %v, %v", base, r.ids, err)
+		}
+	}
+}
+
+// Record 12 goes after the second page, so 20 slides onto it. The first page stays as it was.
+func TestPageCountThatChangesIsMovement(t *testing.T) {
+	var requests atomic.Int64
+	r := newRun(t, httpReader, `"pagination":{"type":"page","pagesPath":"pages"}`, func(r *http.Request, _ http.Header) (int, string) {
+		list := gjson.Parse(records(0, 41)).Array()
+		if requests.Add(1) > 2 {
+			list = slices.Delete(list, 12, 13)
+		}
+		from := max(must.Get(strconv.Atoi(r.FormValue("page")))-1, 0) * 10
+		page := collect.Map(list[min(from, len(list)):min(from+10, len(list))], func(r gjson.Result) string { return r.Raw })
+		return http.StatusOK, fmt.Sprintf(`{"pages":%d,"data":[%s]}`, (len(list)+9)/10, strings.Join(page, ","))
+	})
+	if err := r.attempt(); err != nil || !r.hasAll(41) {
+		t.Errorf("got %v, %v", r.ids, err)
+	}
+}
+
+func TestRefusalAtAUsualCap(t *testing.T) {
+	const tooDeep = `{"error":"Result window is too large"}`
+	for _, c := range []struct {
+		total, refusal string
+		capped         bool
+	}{{"1000", tooDeep, true}, {`{"value":1000,"relation":"eq"}`, tooDeep, false}, {"1000", "no such page", false}} {
+		for _, kind := range []job.PagingKind{job.PagingPage, job.PagingOffset} {
+			m := model{Kind: kind, Total: 1000, Size: 250, Cap: 250}
+			r := newRun(t, httpReader, m.keys(), func(r *http.Request, header http.Header) (int, string) {
+				_, text := m.answer(r, header)
+				if at := must.Get(strconv.Atoi(r.FormValue("at"))); at > 750 || kind == job.PagingPage && at > 3 {
+					return http.StatusBadRequest, c.refusal
+				}
+				return http.StatusOK, `{"total":` + c.total + "," + text[1:]
+			})
+			r.reader.Paging.TotalPath = map[bool]job.Path{true: {"total"}, false: {"total", "value"}}[c.total == "1000"]
+			if err := r.attempt(); errors.Is(err, source.ErrCapped) != c.capped || !c.capped && (err != nil || !r.hasAll(1000)) {
+				t.Errorf("%s, %+v: %d records, %v", kind, c, len(r.ids), err)
+			}
+		}
+	}
+}
+
+func TestPartialContentThatNobodyAskedFor(t *testing.T) {
+	everyReader(t, func(t *testing.T, reader string) {
+		paging := model{Reader: reader, Kind: job.PagingPage, Total: 6, Size: 2, Cap: 2}
+		for name, c := range map[string]struct {
+			keys, contentRange string
+			from               int // The first page that is a 206.
+			fails              bool
+		}{
+			"one reply":               {fails: true},
+			"some of its records":     {contentRange: "items 0-1/*", fails: true},
+			"all of its records":      {contentRange: "items 0-1/2"},
+			"all of its bytes":        {contentRange: "bytes 0-99/100"},
+			"the first will do":       {keys: `"checkTotal":false`},
+			"every page":              {keys: paging.keys()},
+			"a page after whole ones": {keys: paging.keys(), from: 1, fails: true},
+			"some bytes of a page":    {keys: paging.keys(), contentRange: "bytes 0-99/500", fails: true},
+		} {
+			r := newRun(t, reader, c.keys, func(r *http.Request, header http.Header) (int, string) {
+				at, _ := arguments(r)
+				page, _ := strconv.Atoi(at)
+				text := idsFrom(2*page, min(2*page+2, 6))
+				if page < c.from {
+					return http.StatusOK, text
+				}
+				header.Set("Content-Range", c.contentRange)
+				return http.StatusPartialContent, text
+			})
+			if err := r.attempt(); (err != nil) != c.fails || c.fails && !strings.Contains(err.Error(), "206 Partial Content") {
+				t.Errorf("%s gave %v, %v", name, r.ids, err)
+			}
+		}
+	})
+}
+
+func TestLastPageThatOnReplyEndsCountsTowardTheTotal(t *testing.T) {
+	everyReader(t, func(t *testing.T, reader string) {
+		m := model{Reader: reader, Kind: job.PagingPage, Total: 5, Size: 2, Cap: 2, SaysTotal: true}
+		r := newRun(t, reader, m.keys()+`,"onReply":[{"path":"more","equals":false,"then":"end"}]`, m.answer)
+		if err := r.attempt(); err != nil || !r.hasAll(5) {
+			t.Errorf("got %v, %v", r.ids, err)
+		}
+	})
 }
 
 func idsFrom(from, to int) string {
@@ -362,36 +503,4 @@ func idsFrom(from, to int) string {
 		records = append(records, fmt.Sprintf(`{"id":%d}`, id))
 	}
 	return `{"data":[` + strings.Join(records, ",") + `]}`
-}
-
-func TestRecordThatIsRenamedToBehindACursor(t *testing.T) {
-	for order, wantRequests := range map[string]int{"name": 6, "id": 3} {
-		var requests atomic.Int64
-		r := newRun(t, httpReader, `"pagination":{"type":"cursor","cursorParam":"after","cursorPath":"next"}`, func(r *http.Request, _ http.Header) (int, string) {
-			renamed := requests.Add(1) > 1 && order == "name"
-			var records []string
-			for place := range 30 {
-				id, name := place, fmt.Sprintf("n%02d", place)
-				if order == "name" {
-					id = place * 7 % 30
-				}
-				if place == 25 && renamed {
-					name = "n03b"
-				}
-				if name > r.FormValue("after") {
-					records = append(records, fmt.Sprintf(`{"name":%q,"id":%d}`, name, id))
-				}
-			}
-			slices.Sort(records)
-			next := "null"
-			if len(records) > 10 {
-				records, next = records[:10], gjson.Get(records[9], "name").Raw
-			}
-			return http.StatusOK, `{"data":[` + strings.Join(records, ",") + `],"next":` + next + `}`
-		})
-		r.options.Confirm = true
-		if err := r.attempt(); err != nil || !r.hasAll(30) || int(requests.Load()) != wantRequests {
-			t.Errorf("by %s: %v, %v, %d requests", order, r.ids, err, requests.Load())
-		}
-	}
 }

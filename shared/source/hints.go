@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -34,6 +35,8 @@ func FindHints(doc *reply.Document, header http.Header, last bool) (h Hints) {
 	if h.Bound.Field, h.Bound.Count = doc.TotalBound(); h.Bound.Count == h.Total {
 		h.Total = 0
 	}
+	h.Bound.Sign, h.Bound.Exact = doc.CapSign(), reply.IsUsualCap(h.Total) && doc.TotalIsExact()
+	h.Bound.ExplainSign(h.Total)
 	if !last {
 		return h
 	}
@@ -56,19 +59,54 @@ func NextHeader(header http.Header) (name string) {
 	return name
 }
 
-// Bound is a total at which the API stopped counting, so that there may be more records. The zero Bound is none.
+// Bound is what says that the API has more records than it will list. The zero Bound is none.
 type Bound struct {
 	Field string `json:"field,omitempty"`
-	Count int64  `json:"count,omitempty"`
+	Count int64  `json:"count,omitempty"` // A total at which the API stopped counting.
+
+	Sign reply.CapSign `json:"sign,omitzero"`
+
+	// Exact says that the API vouches for a total which is a usual cap, as in {"value":10000,"relation":"eq"}.
+	Exact bool `json:"exact,omitempty"`
 }
+
+// With returns what two replies of one list say together.
+func (b Bound) With(later Bound) Bound {
+	if later.Count > 0 {
+		b.Field, b.Count = later.Field, later.Count
+	}
+	b.Sign, b.Exact = cmp.Or(later.Sign, b.Sign), b.Exact || later.Exact
+	return b
+}
+
+// ExplainSign drops a sign that is just the list's total, which has checks of its own.
+func (b *Bound) ExplainSign(total int64) {
+	if b.Sign.Count == total {
+		b.Sign = reply.CapSign{}
+	}
+}
+
+const capRemedy = `Page by a keyset, or ask for less at a time with a window. If these are all, set "checkTotal": false`
 
 // Check fails a list that ended, after so many records, without getting past the bound.
 func (b Bound) Check(read int64) error {
-	if b.Count == 0 || read > b.Count {
-		return nil
+	switch {
+	case b.Count > 0 && read <= b.Count:
+		return Capped(fmt.Errorf("the API stops counting at %d (%q) and sent %d records, so it probably has more that it will not page to. %s", b.Count, b.Field, read, capRemedy))
+	case reply.IsUsualCap(read) && b.Sign.Count > read:
+		return Capped(fmt.Errorf("the list ends at exactly %d records, a usual limit, and its %q says that the API has more. %s", read, b.Sign.Field, capRemedy))
 	}
-	return Capped(fmt.Errorf("the API stops counting at %d (%q) and sent %d records, so it probably has more that it will not page to. "+
-		`Page by a keyset, or ask for less at a time with a window. If these are all, set "checkTotal": false`, b.Count, b.Field, read))
+	return nil
+}
+
+var depthLimit = lazy.Regexp(`(?i)result.?window|too deep|(first|more than|up to|maximum of|limited to|limit of) 10?,?000\b`)
+
+// CheckRefusal fails a list that ends at a usual cap because the API will page no further. Its total may be capped too.
+func CheckRefusal(read int64, refusal error) error {
+	if status, ok := errors.AsType[*httpapi.StatusError](refusal); ok && reply.IsUsualCap(read) && depthLimit().MatchString(status.Body) {
+		return Capped(fmt.Errorf("the API lists no more than %d records, and may count no further. %s: %w", read, capRemedy, refusal))
+	}
+	return nil
 }
 
 // HeaderTotal returns the name and value of a header that counts all records. The value is 0 if none does.
@@ -85,14 +123,15 @@ func HeaderTotal(header http.Header) (name string, total int64) {
 	return "", 0
 }
 
+const noPaging = `but the job has no paging: add "pagination", or "checkTotal": false if these are all that it needs`
+
 // Unfinished fails a job with no paging whose one reply, with count records, says that it is not all there is.
 func (h Hints) Unfinished(count int) error {
-	const remedy = `but the job has no paging: add "pagination", or "checkTotal": false if these are all that it needs`
 	switch {
 	case h.Total > int64(count):
-		return Capped(fmt.Errorf("%d records came and the reply's %q is %d, %s", count, h.TotalFrom, h.Total, remedy))
+		return Capped(fmt.Errorf("%d records came and the reply's %q is %d, %s", count, h.TotalFrom, h.Total, noPaging))
 	case h.MoreFrom != "":
-		return Capped(fmt.Errorf("the reply's %q says that more records follow, %s", h.MoreFrom, remedy))
+		return Capped(fmt.Errorf("the reply's %q says that more records follow, %s", h.MoreFrom, noPaging))
 	}
 	return h.Bound.Check(int64(count))
 }

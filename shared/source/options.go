@@ -40,6 +40,13 @@ type Options struct {
 	// Confirm asks for a read that ends confirmed or fails, whatever requests that takes.
 	Confirm bool
 
+	// Removes says that rows will be removed if the read lacks their records, so Outcome.WithEdited is worth working out.
+	Removes bool
+
+	// KeepEdited asks for another pass over each list that may lack an edited record. It is for a caller that
+	// cannot tell which records it lacks, and so cannot look for them itself.
+	KeepEdited bool
+
 	// Requests is how many may be in flight. Zero adapts to how the API copes.
 	Requests int
 

@@ -6,6 +6,10 @@ import "errors"
 type Outcome struct {
 	Status Status `json:"status,omitempty"`
 	Reason string `json:"reason,omitempty"` // Why it is not confirmed, for the user.
+
+	// WithEdited says that a confirmed read also has the records that were edited during it.
+	// Otherwise an edit may have moved one to a part of the source that had been read.
+	WithEdited bool `json:"withEdited,omitempty"`
 }
 
 // Status is how sure a source is that a read has every record.

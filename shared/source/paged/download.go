@@ -216,7 +216,7 @@ func (d *download) nextPart(ctx context.Context) (page Page, err error) {
 		}
 	}
 	d.close()
-	d.done, page.Last = true, true
+	d.done, page.Last, page.outcome.WithEdited = true, true, true
 	page.Position, err = json.Marshal(progress{Done: true})
 	return page, err
 }

@@ -111,6 +111,9 @@ func (r rules) refusedOrRepeated(s progress, f pageInfo) (progress, error) {
 	if cause == nil {
 		cause = r.stallError()
 	}
+	if err := r.checkRefusal(s, f); err != nil {
+		return s, err
+	}
 	// The API has the pages that it had, but answers with the same one whatever is asked.
 	ignoresParameter := f.refusal == nil && r.first != 0 && !s.short()
 	// The last page of several, sent again for its own cursor or link.
@@ -144,6 +147,14 @@ func (r rules) refusedOrRepeated(s progress, f pageInfo) (progress, error) {
 		return s, r.depthError(s, cause)
 	}
 	return s, cause
+}
+
+// checkRefusal fails a refusal that names a limit on depth, though the total has been reached.
+func (r rules) checkRefusal(s progress, f pageInfo) error {
+	if r.ignoreTotal || s.Bound.Exact || s.reportedTotal() != s.Read {
+		return nil
+	}
+	return source.CheckRefusal(s.Read, f.refusal)
 }
 
 // checkContinuity fails a page that does not carry on from the one before, when no total would show it.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -14,6 +13,7 @@ import (
 	"ferry/shared/job/param"
 	"ferry/shared/source/httpapi"
 	"ferry/shared/source/reply"
+	"ferry/shared/source/reread"
 	"ferry/shared/source/soap"
 )
 
@@ -37,7 +37,7 @@ type endpoint struct {
 	keyed bool
 	key   []string // As gjson spells paths.
 
-	triedPageZero atomic.Bool
+	startCheck reread.StartCheck
 }
 
 func (s *session) compile(spec job.Endpoint, params *param.Set, role Role) (*endpoint, error) {
@@ -89,8 +89,7 @@ type call struct {
 	rules rules
 	base  httpapi.Request // As the job gives it, before paging adds to it.
 
-	page, size       parameter
-	guessesFirstPage bool // The job does not say whether pages count from 0 or from 1.
+	page, size parameter
 }
 
 func (e *endpoint) bind(slice Slice) (*call, error) {
@@ -118,8 +117,6 @@ func (e *endpoint) bind(slice Slice) (*call, error) {
 		c.rules.first = *p.First
 	} else if c.rules.numbered() && given != noNumber {
 		c.rules.first = given
-	} else {
-		c.guessesFirstPage = p.Kind == job.PagingPage
 	}
 	if given := number(c.size.given); p.Size == 0 && given > 0 {
 		c.rules.size = int(given)

@@ -158,7 +158,7 @@ func (l *listing) start(a pageRef) {
 	l.pending = append(l.pending, f)
 	l.throttle.submit(func(release func(*httpapi.Reply)) {
 		defer close(f.done)
-		r, err := l.send(ctx, f)
+		r, extent, err := l.send(ctx, f)
 		if r.Stream != nil {
 			f.long = r
 			context.AfterFunc(ctx, r.Stream.Close)
@@ -170,7 +170,7 @@ func (l *listing) start(a pageRef) {
 			release(&r)
 			f.body = r.Body
 			f.parsedPage, f.err = l.parse(r)
-			f.rejected = f.err != nil
+			f.rejected, f.extent = f.err != nil, extent
 			return
 		}
 		release(nil)
@@ -203,18 +203,28 @@ func (c *call) unusable(r httpapi.Reply) bool {
 	return err != nil || d.Missing != nil && !d.KnownGood && d.total != 0
 }
 
-func (l *listing) send(ctx context.Context, f *fetch) (httpapi.Reply, error) {
+func (l *listing) send(ctx context.Context, f *fetch) (r httpapi.Reply, _ source.Extent, err error) {
 	if err := ctx.Err(); err != nil {
-		return httpapi.Reply{}, err
+		return r, source.Whole, err
 	}
 	req, err := l.request(f.ref)
 	if err != nil {
-		return httpapi.Reply{}, err
+		return r, source.Whole, err
 	}
 	f.params, req.Unusable, req.MayStream = allParams(req), l.unusable, l.streams()
 	req.Once = f.ref.At < l.rules.first // Many servers fail on page 0, and would at every try.
 	if l.operation != nil {
-		return l.sendSOAP(ctx, req)
+		r, err = l.sendSOAP(ctx, req)
+	} else {
+		r, err = l.client.Do(ctx, req)
 	}
-	return l.client.Do(ctx, req)
+	extent := source.ExtentOf(req, r)
+	if err == nil {
+		err = extent.Check(l.spec.Paging != nil || l.spec.FirstOnly)
+	}
+	if err != nil && r.Stream != nil {
+		r.Stream.Close()
+		r.Stream = nil
+	}
+	return r, extent, err
 }

@@ -189,6 +189,9 @@ func (r rules) overlapRefused(s progress, f pageInfo) (progress, int, error) {
 	case !s.Overlap.Works:
 		return r.dropOverlap(s)
 	case f.refusal != nil && r.totalReached(s) && !s.Overlap.shifted():
+		if err := r.checkRefusal(s, f); err != nil {
+			return s, 0, err
+		}
 		s, err := r.finish(s)
 		return s, 0, err
 	case !s.Overlap.refused:

@@ -31,6 +31,7 @@ type position struct {
 		Listing json.RawMessage `json:"listing,omitempty"`
 	} `json:"at"`
 	Summary
+	WithEdited bool `json:"withEdited,omitempty"` // As in source.Outcome.
 }
 
 // streamPosition is where a listing stands after a page.
@@ -81,12 +82,16 @@ func (r *reader) Next(ctx context.Context) (source.Page, error) {
 	if err != nil {
 		return source.Page{}, err
 	}
-	r.state.At.Listing = next.Position
+	r.state.At.Listing, r.state.WithEdited = next.Position, next.outcome.WithEdited
 	page.Position, err = json.Marshal(r.state)
 	return page, err
 }
 
-func (r *reader) Outcome() source.Outcome { return r.state.Result() }
+func (r *reader) Outcome() source.Outcome {
+	outcome := r.state.Result()
+	outcome.WithEdited = r.state.WithEdited
+	return outcome
+}
 
 func (r *reader) Close() {
 	r.cancel()

@@ -25,6 +25,7 @@ type pageInfo struct {
 	reply.Summary
 	otherList job.Path // The records' path is absent, and this one has a list like them.
 	hints     source.Hints
+	extent    source.Extent
 
 	hashes  hashes // Of each record, when there is paging.
 	keys    hashes
@@ -99,6 +100,9 @@ func (c *call) parse(r httpapi.Reply) (parsedPage, error) {
 		d.total = noNumber
 	} else if d.total != noNumber {
 		d.hints.Total = 0
+	}
+	if d.hints.Bound.ExplainSign(d.total); c.rules.first > 1 {
+		d.hints.Bound.Sign = reply.CapSign{}
 	}
 	d.size, d.current = number(doc.Value(p.SizePath)), number(doc.Value(p.CurrentPath))
 	if d.more = flag(doc.Value(p.HasMorePath), yes, no); d.more == notSaid {

@@ -2,7 +2,10 @@ package paged
 
 import (
 	"errors"
+	"slices"
 
+	"ferry/shared/data/record"
+	"ferry/shared/job"
 	"ferry/shared/source/reread"
 )
 
@@ -18,7 +21,7 @@ func (l *listing) take(f *fetch) (page listingPage, ok bool, err error) {
 		f.repeats = l.passes.Repeats(reread.Records{Hashes: f.hashes, Keys: f.keys})
 	}
 	state, fresh, err := l.rules.advance(l.state, f.pageInfo)
-	if l.state.Pages == 0 && err == nil && l.needsFollowing(state, f.records) {
+	if l.state.Pages == 0 && err == nil && l.needsFollowing(state) {
 		l.passes.Follow()
 	}
 	short, isShort := errors.AsType[*shortfall](err)
@@ -33,14 +36,12 @@ func (l *listing) take(f *fetch) (page listingPage, ok bool, err error) {
 		l.state = state
 		return page, false, nil
 	}
-	if state.Done {
-		if err := l.checkPageZero(state); err != nil {
-			return page, false, err
-		}
-	}
 	page = l.newPage(state, f)
 	page.notes = l.rules.notes(state, f.pageInfo, l.spec.Paging)
-	if page.records, page.keys, err = reread.Take(l.passes, l.passPage(state, f, fresh), f.records[f.Count-fresh:]); err != nil {
+	if page.records, page.keys, err = reread.Take(l.passes, l.passPage(state, f, fresh), f.records[f.Count-fresh:]); err == nil && state.Done {
+		err = l.checkPageZero(state)
+	}
+	if err != nil {
 		return page, false, err
 	}
 	switch next, sampled := l.passes.Sampled(); {
@@ -80,11 +81,11 @@ func (l *listing) afterPass(next reread.Decision, s progress, page listingPage, 
 func (l *listing) triesOverlap() bool { return l.state.Overlap.on() && !l.state.Overlap.Works }
 
 // needsFollowing reports, after its first page, whether a listing may have to be read again.
-func (l *listing) needsFollowing(s progress, records []string) bool {
+func (l *listing) needsFollowing(s progress) bool {
 	canFallShort := s.reportedTotal() > 0 && !l.rules.ignoreTotal
 	canDoubleChildren := l.spec.Child != nil && !l.keyed
-	return !l.passes.Followed() && !l.run.ReadsOnce() && !s.Done &&
-		(l.rules.proof(s) == reread.NoProof || l.passes.MayJump(records, l.key) || canFallShort || canDoubleChildren)
+	return !l.passes.Followed() && !l.run.ReadsOnce() &&
+		(l.mayHavePageZero(s) || !s.Done && (l.rules.proof(s) == reread.NoProof || l.run.KeepsEdited() || canFallShort || canDoubleChildren))
 }
 
 func (l *listing) passPage(s progress, f *fetch, fresh int) reread.Page {
@@ -95,21 +96,27 @@ func (l *listing) passPage(s progress, f *fetch, fresh int) reread.Page {
 	if total := max(f.total, f.hints.Total); total > 0 && !l.rules.ignoreTotal {
 		page.Total = l.rules.expected(s, total)
 	}
+	if !s.Overlap.on() && !l.rules.ignoreTotal && f.Count > 0 {
+		page.PageCount = max(f.pages, 0)
+	}
 	return page
 }
 
 func (l *listing) endPass(s progress, short *shortfall) reread.Decision {
 	end := reread.End{Proof: l.rules.proof(s), ArrivedBehind: s.Overlap.ArrivedBehind, LeftBehind: s.Overlap.LeftBehind, Checked: s.Overlap.Off}
+	end.CannotMove = l.rules.hasOneSmallPage(s) || l.pagesByKey()
 	if !l.passes.Followed() {
-		return reread.Decision{Done: true, Outcome: reread.Unfollowed(end.Proof, s.totalChanged() && !l.rules.ignoreTotal)}
+		end.CannotMove = end.CannotMove || s.Pages <= 1
+		return reread.Decision{Done: true, Outcome: reread.Unfollowed(end, s.totalChanged() && !l.rules.ignoreTotal)}
 	}
 	if short != nil {
 		end.Shortfall = short
 	}
-	if l.rules.hasOneSmallPage(s) {
-		end.Proof = reread.Token
-	}
 	return l.passes.End(end)
+}
+
+func (l *listing) pagesByKey() bool {
+	return l.rules.kind == job.PagingKeyset && slices.Contains(l.key, record.GJSONPath(l.spec.Paging.KeyPath))
 }
 
 // moveTo makes a progress the listing's, and gives it to the page that led there.

@@ -39,6 +39,7 @@ type progress struct {
 	PageSize     int64  `json:"pageSize,omitempty"`
 	Current      int64  `json:"current,omitempty"`
 	More         bool   `json:"more,omitempty"`
+	Whole        bool   `json:"whole,omitempty"`  // The last reply was no 206.
 	Status       string `json:"status,omitempty"` // Of the first good reply.
 
 	Bound source.Bound `json:"bound,omitzero"`

@@ -10,6 +10,7 @@ import (
 
 	"ferry/shared/base/fault"
 	"ferry/shared/job"
+	"ferry/shared/source"
 	"ferry/shared/source/reply"
 	"ferry/shared/source/reread"
 )
@@ -88,6 +89,9 @@ func (r rules) checkReply(s progress, f pageInfo) error {
 	if f.otherList != nil && s.Read == 0 && f.total != 0 {
 		return fmt.Errorf("%w, but has a list at %q: correct the path", f.Missing, reply.Spell(f.otherList))
 	}
+	if err := f.extent.CheckAfterWhole(); err != nil && s.Whole && s.reportedTotal() == 0 && !r.ignoreTotal {
+		return err
+	}
 	return f.Check(reply.Expectation{
 		GoodStatus: s.Status,
 		PastEnd:    s.Read > 0 && !s.Overlap.on() && (s.short() && !s.More || r.pastLast(s)),
@@ -142,7 +146,7 @@ func (s progress) after(f pageInfo, fresh hashes) progress {
 	s.Read += int64(len(fresh))
 	s.Repeats += int64(max(f.repeats-(f.Count-len(fresh)), 0))
 	s.LastCount, s.LargestPage = f.Count, max(s.LargestPage, f.Count)
-	s.More, s.Current = f.more == yes, f.current
+	s.More, s.Current, s.Whole = f.more == yes, f.current, f.extent == source.Whole
 	if len(fresh) == 0 {
 		s.Empty++
 		return s
@@ -165,9 +169,7 @@ func (s progress) withCounts(f pageInfo) progress {
 	if total := f.hints.Total; total > 0 {
 		s.GuessedTotal = min(cmp.Or(s.GuessedTotal, total), total)
 	}
-	if bound := f.hints.Bound; bound.Count > 0 {
-		s.Bound = bound
-	}
+	s.Bound = s.Bound.With(f.hints.Bound)
 	if f.pages > 0 {
 		s.PageCount = f.pages
 	}

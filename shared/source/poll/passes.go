@@ -2,6 +2,7 @@ package poll
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ func (s *poller) startPasses(r job.Reader, first map[*entry]value) {
 	if s.proof = reread.Token; s.script.countsPages(first) && s.layout.split {
 		s.proof = reread.NoProof
 	}
+	if s.proof == reread.NoProof && !r.FirstOnly && !s.script.bounded() && s.script.spec.Interval <= longestPause {
+		s.fromOne = s.script.counterFromOne(first)
+	}
 	for _, path := range s.Key {
 		s.key = append(s.key, record.GJSONPath(path))
 	}
@@ -35,12 +39,14 @@ func (s *poller) startPasses(r job.Reader, first map[*entry]value) {
 
 // takePage leaves in a page only what is to be loaded and, after the last, starts another pass if one is needed.
 // short is the error of a pass that ended with fewer records than the total.
-func (s *poller) takePage(page *source.Page, a response, total int64, short error) (err error) {
-	if s.at.Requests == 1 && !s.passes.Followed() && s.mayReread && !s.at.Done &&
-		(s.proof == reread.NoProof || s.passes.MayJump(s.identify(page.Records).Texts, s.key) || total > 0) {
+func (s *poller) takePage(ctx context.Context, page *source.Page, a response, total int64, short error) (err error) {
+	mayHavePageZero := s.fromOne != nil && s.at.Totals.Total == 0
+	if s.at.Requests == 1 && !s.passes.Followed() && s.mayReread &&
+		(mayHavePageZero || !s.at.Done && (s.proof == reread.NoProof || s.KeepEdited || total > 0)) {
 		s.passes.Follow()
 	}
 	if !s.passes.Followed() {
+		s.at.WithEdited = s.at.Done && s.at.Requests == 1
 		return short
 	}
 	// Such a total counts other things than the records that the job reads.
@@ -53,18 +59,28 @@ func (s *poller) takePage(page *source.Page, a response, total int64, short erro
 	if page.Records, page.Keys, err = reread.Take(s.passes, records, page.Records); err != nil {
 		return err
 	}
+	if s.at.Done && mayHavePageZero {
+		ask := func(at int64) (reread.Page, bool) { return s.ask(ctx, at) }
+		if err := s.passes.CheckStart(&reread.StartCheck{}, ask, "give "+s.fromOne.id+` the value "0"`); err != nil {
+			return err
+		}
+	}
 	next, ended := s.passes.Sampled()
 	if !ended && s.at.Done {
 		next, ended = s.passes.End(reread.End{Proof: s.proof, Shortfall: short}), true
 	}
 	switch {
 	case next.Done:
-		s.at.Done, s.at.Unconfirmed = true, cmp.Or(s.at.Unconfirmed, next.Outcome.Reason)
+		s.end(next.Outcome)
 	case ended:
 		s.at, s.failure = position{Versioned: s.at.Versioned, Last: s.at.Last, Found: s.at.Found, Status: s.at.Status}, next.Err
 	}
 	s.at.Passes = s.passes.State
 	return nil
+}
+
+func (s *poller) end(outcome source.Outcome) {
+	s.at.Done, s.at.Unconfirmed, s.at.WithEdited = true, cmp.Or(s.at.Unconfirmed, outcome.Reason), outcome.WithEdited
 }
 
 func (s *poller) identify(records []record.Record) reread.Page {
@@ -89,5 +105,5 @@ func (s *poller) Outcome() source.Outcome {
 	if s.at.Unconfirmed != "" {
 		return source.Outcome{Reason: s.at.Unconfirmed}
 	}
-	return source.Outcome{Status: source.Confirmed}
+	return source.Outcome{Status: source.Confirmed, WithEdited: s.at.WithEdited}
 }

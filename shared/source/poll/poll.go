@@ -38,6 +38,7 @@ type poller struct {
 	passes    *reread.Listing
 	mayReread bool
 	proof     reread.Proof
+	fromOne   *entry   // The counter, if it starts at 1.
 	key       []string // As gjson spells paths.
 	failure   error    // It follows the page that was returned last.
 }
@@ -113,7 +114,8 @@ func (s *poller) Next(ctx context.Context) (source.Page, error) {
 	}
 	page, err := s.readPage(ctx)
 	if end, done := s.passes.SampleFailed(err); err != nil && done {
-		page, s.at.Done, s.at.Unconfirmed = source.Page{Reread: true}, true, end.Outcome.Reason
+		page = source.Page{Reread: true}
+		s.end(end.Outcome)
 	} else if err != nil {
 		return source.Page{}, s.Redactor.Error(err)
 	}
@@ -157,7 +159,7 @@ func (s *poller) readPage(ctx context.Context) (source.Page, error) {
 	page := source.Page{Params: params, Bytes: len(a.body)}
 	switch {
 	case err != nil:
-		s.at.Done, a.failure, err = true, err, nil
+		s.at.Done, err = true, nil
 		if a.doc != nil { // The reply that says that it is the last may still have records.
 			page.Records, _ = s.layout.records(a.body, a.doc)
 		}
@@ -175,7 +177,7 @@ func (s *poller) readPage(ctx context.Context) (source.Page, error) {
 		total, err = s.countRecords(&page, a)
 	}
 	if err == nil {
-		err = s.takePage(&page, a, total, s.checkTotal(&page, a))
+		err = s.takePage(ctx, &page, a, total, s.checkTotal(&page, a))
 	}
 	if err != nil {
 		return page, reply.Quote(fmt.Errorf("%w (request %d)", err, number), a.body, s.Redactor)
@@ -195,6 +197,9 @@ func (s *poller) send(ctx context.Context, st *step, request httpapi.Request) (r
 			return response{}, err
 		}
 		s.at.Last = s.Clock.Now()
+		if err := s.checkExtent(source.ExtentOf(request, r)); err != nil {
+			return response{}, err
+		}
 		a := response{status: r.Status, askedAt: reread.AskedAt(r.Header, r.Elapsed), body: r.Body, header: r.Header}
 		if a.doc, a.failure = s.layout.read(r.Body); err != nil {
 			if a.failure != nil || !s.layout.split {

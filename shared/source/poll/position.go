@@ -35,6 +35,7 @@ type position struct {
 
 	Passes      reread.State `json:"passes,omitzero"`
 	Unconfirmed string       `json:"unconfirmed,omitempty"` // Why a read that is done is not confirmed.
+	WithEdited  bool         `json:"withEdited,omitempty"`  // As in source.Outcome.
 
 	Paged json.RawMessage `json:"paged,omitempty"` // The position of the paged reader, when it does the work.
 }

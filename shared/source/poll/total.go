@@ -23,6 +23,7 @@ type totals struct {
 	Bound   source.Bound `json:"bound,omitzero"`
 	Last    int          `json:"last,omitempty"`    // The records of the last reply,
 	Largest int          `json:"largest,omitempty"` // and of the largest.
+	Whole   bool         `json:"whole,omitempty"`   // The last reply was no 206.
 }
 
 // pastEnd reports whether the records so far make the next reply likely to be empty.
@@ -31,6 +32,19 @@ func (t totals) pastEnd() bool {
 		return t.Read >= t.Total
 	}
 	return t.Last > 0 && t.Last < t.Largest
+}
+
+// checkExtent fails a reply that says that it is only a part, unless that is how the API pages.
+func (s *poller) checkExtent(extent source.Extent) error {
+	t, acceptsAny := &s.at.Totals, s.layout.endpoint.FirstOnly
+	if err := extent.Check(s.script.advances && !s.byPeriods || acceptsAny); err != nil {
+		return err
+	}
+	if err := extent.CheckAfterWhole(); err != nil && t.Whole && t.Total == 0 && !acceptsAny && !s.script.spec.Stream {
+		return err
+	}
+	t.Whole = extent == source.Whole
+	return nil
 }
 
 // countRecords counts a reply's records, and returns its total if it has one. It fails a reply that is to be whole and is not.
@@ -54,7 +68,7 @@ func (s *poller) countRecords(page *source.Page, a response) (total int64, err e
 		return 0, fmt.Errorf(`the reply's %q says that more records follow, but the job has no further request to make; `+
 			`check each nextValue. If it is wrong, set "checkTotal": false`, hints.MoreFrom)
 	}
-	t.Read, t.Bound = t.Read+int64(count), cmp.Or(hints.Bound, t.Bound)
+	t.Read, t.Bound = t.Read+int64(count), t.Bound.With(hints.Bound)
 	if s.at.Done && !s.startsLate && !s.endedItself(a) {
 		return hints.Total, t.Bound.Check(t.Read)
 	}

@@ -2,6 +2,7 @@ package reply
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,8 +28,10 @@ func (d *Document) Total() (key string, total int64) {
 	return "", 0
 }
 
+const smallestCap = 1000
+
 // IsUsualCap reports whether a count is one at which search engines stop counting or listing.
-func IsUsualCap(count int64) bool { return count == 1000 || count == 10_000 }
+func IsUsualCap(count int64) bool { return count == smallestCap || count == 10_000 }
 
 // TotalBound returns the name and value of a total that is only the point at which the API stopped counting, as in
 // {"total":{"value":10000,"relation":"gte"}} or {"estimatedTotalHits":1000}. The value is 0 if there is none.
@@ -45,6 +48,36 @@ func (d *Document) TotalBound() (key string, bound int64) {
 		}
 	}
 	return "", 0
+}
+
+// TotalIsExact reports whether the reply says that it has counted every record.
+func (d *Document) TotalIsExact() bool {
+	for key, value := range d.surroundings() {
+		if value.IsObject() && value.Get("relation").Str == "eq" || value.Type == gjson.True && exactName().MatchString(plain(key)) {
+			return true
+		}
+	}
+	return false
+}
+
+// CapSign is a field that would be too weak a sign of more records, but for a list that ends at a usual cap.
+type CapSign struct {
+	Field string `json:"field"`
+	Count int64  `json:"count"` // The API seems to have at least so many.
+}
+
+// CapSign returns a number that may be a total above a usual cap, as in {"nbHits":5230}, or a flag which
+// says that the total is not exact, as in {"exhaustiveNbHits":false}.
+func (d *Document) CapSign() (sign CapSign) {
+	for key, value := range d.surroundings() {
+		switch {
+		case value.Type == gjson.Number && value.Int() > max(sign.Count, smallestCap) && PossibleTotalName().MatchString(plain(key)):
+			sign = CapSign{key, value.Int()}
+		case value.Type == gjson.True && cappedName().MatchString(plain(key)), value.Type == gjson.False && exactName().MatchString(plain(key)):
+			return CapSign{key, math.MaxInt32}
+		}
+	}
+	return sign
 }
 
 // More returns the name of a flag or link around the records which says that others follow, or "".

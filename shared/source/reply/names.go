@@ -13,6 +13,8 @@ var (
 
 	totalName    = lazy.Regexp(`^(` + totalNames + `)$`)
 	estimateName = lazy.Regexp(`^((estimated|approximate|approx)(total|count)\w*|total(estimate|estimated))$`)
+	cappedName   = lazy.Regexp(`^((total|count|results?)?(is)?(capped|limitreached)|(total|count)(is)?(limited|truncated|estimated?|approximate))$`)
+	exactName    = lazy.Regexp(`^(exhaustivenbhits|(total|count|numfound)(is)?exact)$`)
 	pagingName   = lazy.Regexp(`^(meta|metadata|paging|pagination|pageinfo|links)$`)
 )
 

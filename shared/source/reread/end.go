@@ -16,6 +16,9 @@ const MaxPasses = 8
 type End struct {
 	Proof Proof
 
+	// CannotMove says that no record can have changed its page: there is only one, or the pages go by the table's key.
+	CannotMove bool
+
 	// ArrivedBehind says that records were put in, or moved to, a part of the list that had been read.
 	ArrivedBehind bool
 
@@ -40,21 +43,16 @@ type Decision struct {
 
 var (
 	confirmed   = Decision{Done: true, Outcome: source.Outcome{Status: source.Confirmed}}
+	withEdited  = Decision{Done: true, Outcome: source.Outcome{Status: source.Confirmed, WithEdited: true}}
 	unconfirmed = Decision{Done: true, Outcome: source.Outcome{Reason: "records can move between numbered pages unseen"}}
 )
-
-// mayHaveJumped reports whether the list must be looked at again, for records that changed before the cursor got to them.
-func (l *Listing) mayHaveJumped(end End) bool {
-	s := l.State
-	return end.Proof == Token && (s.LatestFirst || s.ByText) && s.Number == 1 && s.Pass.Pages > 1 && l.knowsRecords()
-}
 
 // endsWithSample reports whether a first pass needs no more than one look at its first page.
 func (l *Listing) endsWithSample() bool { return l.looksStill() && !l.run.confirm || l.wholeByCount() }
 
 func (l *Listing) sampled() Decision {
 	if l.run.confirm {
-		return confirmed
+		return withEdited
 	}
 	return unconfirmed
 }
@@ -85,6 +83,9 @@ func (l *Listing) Abandon() Decision {
 // End decides what follows a pass that has reached the end.
 func (l *Listing) End(end End) Decision {
 	s, pass := &l.State, l.State.Pass
+	if pass.Comparing {
+		return l.endComparing(end)
+	}
 	same := s.Complete > 0 && pass.KeySum == s.Previous // Nothing has moved since the pass before began.
 	if why := l.whyKeyIsNeeded(end, same); why != "" {
 		d := l.Abandon()
@@ -97,13 +98,24 @@ func (l *Listing) End(end End) Decision {
 			return d
 		}
 	}
-	sample := end.Shortfall == nil && (end.Proof == NoProof && l.endsWithSample() || l.mayHaveJumped(end) && !s.ByText)
+	sample := end.Shortfall == nil && end.Proof == NoProof && l.endsWithSample()
 	s.Complete, s.Previous = s.Complete+1, pass.KeySum
 	d := l.nextPass(end.Shortfall)
-	s.Pass.Sample = sample
+	if s.Pass.Sample = sample; s.Number == 2 {
+		s.FirstFields = pass.Fields
+	}
 	if failure != nil {
 		d.Err = failure
 	}
+	return d
+}
+
+func (l *Listing) endComparing(end End) Decision {
+	if end.Shortfall == nil && l.stoodStill() {
+		return withEdited
+	}
+	d := l.Abandon()
+	d.Err = errVolatile
 	return d
 }
 
@@ -128,15 +140,13 @@ func (l *Listing) failure(end End, same bool) error {
 // settled returns the outcome of a list that has as many records as its total, if it needs no other pass.
 func (l *Listing) settled(end End, same bool) (d Decision, ok bool) {
 	s, pass := &l.State, l.State.Pass
-	overlapped := (end.Proof == Overlap || end.Proof == Shifted) && !pass.Unordered
+	linked := end.Proof == Token || end.Proof != NoProof && !pass.Unordered
 	switch {
-	case l.mayHaveJumped(end):
-		return d, false
-	case same, end.Proof == Token, pass.Replies == 1, pass.Pages == 0 && s.Number == 1, pass.AllOnOnePage:
-		return confirmed, true
-	case overlapped:
-		// No unchanged record is missing. One that changed and jumped to the top is, and a swap would drop its row.
-		return confirmed, !end.ArrivedBehind || s.Number > 1 || !l.knowsRecords()
+	case same, end.CannotMove, pass.Replies == 1, pass.Pages == 0 && s.Number == 1, pass.AllOnOnePage, linked && (s.Complete > 0 || l.wholeByCount()):
+		return withEdited, true
+	case linked:
+		// No unchanged record is missing. One that an edit has moved behind the reader is.
+		return confirmed, !l.knowsRecords() || !l.run.keepEdited && (!end.ArrivedBehind || s.Number > 1)
 	case l.endsWithSample():
 		const fewestPages = 3
 		return l.sampled(), end.Checked || pass.Pages < fewestPages || !l.knowsRecords() || !l.run.affordsRequest(pass.Replies)
@@ -148,7 +158,7 @@ func (l *Listing) settled(end End, same bool) (d Decision, ok bool) {
 		s.Clean = 0
 	}
 	if l.run.confirm {
-		return confirmed, s.Clean >= cleanPasses
+		return withEdited, s.Clean >= cleanPasses
 	}
 	return unconfirmed, s.Clean > 0
 }
@@ -196,15 +206,15 @@ func (l *Listing) nextPass(shortfall error) (d Decision) {
 			"sort by a field that does not change, such as the id, or page by a cursor or a key", MaxPasses)
 	}
 	s.Number++
-	s.Pass, l.recent = Pass{}, recentSet{}
+	s.Pass, s.FirstFields, l.recent = Pass{}, nil, recentSet{}
 	return d
 }
 
-// Unfollowed returns the outcome of a list that is read only once: by the job's choice, or because the run
-// began before keys were stored. It is believed unless its total changed.
-func Unfollowed(proof Proof, totalChanged bool) source.Outcome {
-	if proof == NoProof && totalChanged {
+// Unfollowed returns the outcome of a list that is read only once: as it needs no more, by the job's choice, or because
+// the run began before keys were stored. It is believed unless its total changed.
+func Unfollowed(end End, totalChanged bool) source.Outcome {
+	if end.Proof == NoProof && totalChanged {
 		return source.Outcome{Status: source.Moved, Reason: "its total changed, so some records may have been missed"}
 	}
-	return confirmed.Outcome
+	return source.Outcome{Status: source.Confirmed, WithEdited: end.CannotMove}
 }

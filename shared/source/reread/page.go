@@ -2,10 +2,8 @@ package reread
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
-	"ferry/shared/base/fault"
 	"ferry/shared/base/hashset"
 )
 
@@ -14,6 +12,8 @@ type Page struct {
 	Records
 	Total int64 // How many records the pass should have, by this reply; zero when it does not say.
 	Proof Proof
+
+	PageCount int64 // By this reply, where all pages have one size; zero when it does not say.
 
 	Texts   []string // The records as JSON.
 	AskedAt time.Time
@@ -65,6 +65,16 @@ func Take[R any](l *Listing, page Page, records []R) (load []R, keys []uint64, e
 	l.run.mu.Lock()
 	defer l.run.mu.Unlock()
 	l.prefetch(t.identities)
+	if t.comparesFields() {
+		t.sumFields()
+	}
+	if pass := &l.State.Pass; pass.Comparing || t.knowsNone() {
+		if !pass.Comparing {
+			err = t.startComparing()
+		}
+		t.noteRecurring()
+		return nil, nil, err
+	}
 	t.markBoundary()
 	load = records
 	for i, record := range records {
@@ -76,20 +86,7 @@ func Take[R any](l *Listing, page Page, records []R) (load []R, keys []uint64, e
 		}
 	}
 	l.recent.add(page.Hashes)
-	if pass := l.State.Pass; l.Rereading() && !l.knowsRecords() && pass.Pages == 1 && pass.Known == 0 && l.State.Loaded > pass.New && len(load) > 0 {
-		return nil, nil, l.endByCount()
-	}
 	return load, t.stored, nil
-}
-
-// endByCount ends a list whose records differ in every reply and have nothing to be known by. Only a steady total can vouch for it.
-func (l *Listing) endByCount() error {
-	s := &l.State
-	if s.Pass.Sample = s.Complete == 1 && !s.Doubled && s.Lowest == s.Highest && s.Loaded-s.Pass.New == s.Highest; s.Pass.Sample {
-		return nil
-	}
-	return fault.Permanent(errors.New("no record of the first page is as it was, and neither a key nor a steady total shows that each was loaded once. " +
-		`Give the table a unique key and the writeMode "update" or, if records change but never come, go or move, set "readOnce": true; then start the run afresh`))
 }
 
 // pageTaker goes through the records of one page.
@@ -110,16 +107,12 @@ func (l *Listing) startPage(page Page) *pageTaker {
 	count := len(page.Hashes)
 	pass.Replies++
 	l.noteTotal(page.Total, count)
+	l.notePageCount(page.PageCount)
 	l.checkTimes(page)
 	if count > 0 && s.Distinct == 0 {
 		s.ByID = !l.table.Keyed && page.haveDistinctIDs()
 	}
-	t := &pageTaker{Listing: l, Page: page, identities: page.Hashes, stored: make([]uint64, 0, count+2)}
-	if l.table.KeyKnown || s.ByID {
-		t.identities = page.Keys
-	} else if l.run.fields != nil && !l.table.Parents {
-		t.identities = page.rowHashes(l.run.fields)
-	}
+	t := &pageTaker{Listing: l, Page: page, identities: l.identities(page), stored: make([]uint64, 0, count+2)}
 	if count == 0 {
 		return t
 	}
@@ -133,6 +126,23 @@ func (l *Listing) startPage(page Page) *pageTaker {
 		}
 	}
 	return t
+}
+
+// identities returns what the list knows a page's records by.
+func (l *Listing) identities(page Page) []uint64 {
+	switch {
+	case l.table.KeyKnown || l.State.ByID:
+		return page.Keys
+	case l.run.fields != nil && !l.table.Parents:
+		return page.rowHashes(l.run.fields)
+	}
+	return page.Hashes
+}
+
+func (l *Listing) notePageCount(count int64) {
+	if pass := &l.State.Pass; count > 0 {
+		pass.TotalChanged, pass.PageCount = pass.TotalChanged || pass.PageCount > 0 && count != pass.PageCount, count
+	}
 }
 
 func (l *Listing) noteTotal(total int64, count int) {

@@ -18,7 +18,8 @@ import (
 
 // Run is what the listings of one source share. They may use it at the same time.
 type Run struct {
-	confirm  bool
+	confirm, removes, keepEdited bool // As in source.Options.
+
 	readOnce bool
 	log      *slog.Logger
 	fields   map[string]bool // As loadedFields.
@@ -30,7 +31,10 @@ type Run struct {
 
 // NewRun returns the Run of a source.
 func NewRun(spec job.Reader, o source.Options) *Run {
-	r := &Run{confirm: o.Confirm, readOnce: spec.ReadOnce || o.Preview, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), seen: o.Seen}
+	r := &Run{
+		confirm: o.Confirm, removes: o.Removes, keepEdited: o.KeepEdited, readOnce: spec.ReadOnce || o.Preview,
+		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), seen: o.Seen,
+	}
 	if r.confirm {
 		r.fields = loadedFields(spec)
 	}
@@ -43,19 +47,24 @@ func NewRun(spec job.Reader, o source.Options) *Run {
 // MustConfirm reports whether each listing has to be confirmed, whatever requests that takes.
 func (r *Run) MustConfirm() bool { return r.confirm }
 
+// KeepsEdited reports whether a listing that may lack an edited record has to be read again.
+func (r *Run) KeepsEdited() bool { return r.keepEdited }
+
 // ReadsOnce reports whether one pass will do: the job says that its source does not move, or this is a preview.
 func (r *Run) ReadsOnce() bool { return r.readOnce }
+
+// cheapEvery is how many requests pay for one more: 2%.
+const cheapEvery = 50
 
 // affordsRequest reports whether a plain load may add a request to a listing of so many.
 // It may add 2% to each, and one more in all.
 func (r *Run) affordsRequest(requests int64) bool {
-	const cheap = 50
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if requests < cheap && r.spareUsed {
+	if requests < cheapEvery && r.spareUsed {
 		return false
 	}
-	r.spareUsed = r.spareUsed || requests < cheap
+	r.spareUsed = r.spareUsed || requests < cheapEvery
 	return true
 }
 
@@ -68,6 +77,8 @@ type Listing struct {
 	salt   uint64
 	table  Table
 	recent recentSet
+
+	largestPage []string // Of this claim, if fields may have to be compared.
 }
 
 // Table is what the target does with a record that comes twice.
@@ -96,9 +107,6 @@ type State struct {
 	Number int  `json:"number"`         // Of the pass, from 1.
 	ByID   bool `json:"byId,omitempty"` // The table has no key, and "id" tells records apart.
 
-	LatestFirst bool `json:"latestFirst,omitempty"`
-	ByText      bool `json:"byText,omitempty"` // The list is sorted by a text, so an edit can move a record anywhere.
-
 	Loaded   int64 `json:"loaded,omitempty"`   // The records handed on, less identical ones that make one row.
 	Distinct int64 `json:"distinct,omitempty"` // Their keys.
 	Doubled  bool  `json:"doubled,omitempty"`  // A key was handed on from two pages.
@@ -111,6 +119,8 @@ type State struct {
 	Previous  uint64 `json:"previous,omitempty"`  // The KeySum of the pass before, if that reached the end.
 	Complete  int    `json:"complete,omitempty"`  // The passes in a row, before this one, that reached the end.
 	Clean     int    `json:"clean,omitempty"`     // The last of those that found no missed record.
+
+	FirstFields fieldSums `json:"firstFields,omitempty"` // The Fields of the first pass, during the second.
 
 	Pass Pass `json:"pass,omitzero"`
 }
@@ -125,6 +135,7 @@ type Pass struct {
 
 	Total     int64 `json:"total,omitempty"` // That of the last reply which had one.
 	LastCount int   `json:"lastCount,omitempty"`
+	PageCount int64 `json:"pageCount,omitempty"`
 
 	// Sample ends the pass at its first page, if that is as it was.
 	Sample bool `json:"sample,omitempty"`
@@ -135,10 +146,16 @@ type Pass struct {
 
 	AllOnOnePage bool `json:"allOnOnePage,omitempty"` // By the first page's own total.
 	Resumed      bool `json:"resumed,omitempty"`
-	TotalChanged bool `json:"totalChanged,omitempty"`
+	TotalChanged bool `json:"totalChanged,omitempty"` // Or the count of pages.
 	KeyRepeated  bool `json:"keyRepeated,omitempty"`
 	Unordered    bool `json:"unordered,omitempty"` // An unchanged record came again, after one that had not come.
 	Missed       bool `json:"missed,omitempty"`    // A new record lay where an earlier pass could have missed it.
+
+	// These are for records that have nothing to be known by, and differ in every reply.
+	Comparing bool      `json:"comparing,omitempty"` // The pass has found that they do.
+	Count     int64     `json:"count,omitempty"`
+	Fields    fieldSums `json:"fields,omitempty"`
+	Recurring fieldSums `json:"recurring,omitempty"`
 
 	Last      uint64 `json:"last,omitempty"`      // The key of the last record.
 	LastKnown uint64 `json:"lastKnown,omitempty"` // And of the last that was not new.

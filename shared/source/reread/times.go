@@ -29,10 +29,11 @@ func AskedAt(header http.Header, elapsed time.Duration) time.Time {
 // checkTimes gives up on the times at the first record that is not known to be older than the read.
 func (l *Listing) checkTimes(page Page) {
 	s, pass := &l.State, &l.State.Pass
-	if s.Number == 1 && pass.Replies == 1 && l.run.confirm && page.Proof == NoProof && len(page.Texts) > 0 {
+	wanted := l.run.removes || l.run.confirm && page.Proof == NoProof
+	if s.Number == 1 && pass.Replies == 1 && wanted && len(page.Texts) > 0 {
 		pass.Began, pass.TimeField = page.AskedAt, timeField(page.Texts[0])
 	}
-	if page.Proof != NoProof || page.Total == 0 && len(page.Texts) > 0 {
+	if !wanted || page.Total == 0 && len(page.Texts) > 0 {
 		pass.TimeField = ""
 	}
 	for i := 0; i < len(page.Texts) && pass.TimeField != ""; i++ {

@@ -42,6 +42,8 @@ type checkpoint struct {
 	// SealedPosition stands for a Position that holds a credential, as a next link may in its path and a slice in its values.
 	SealedPosition []byte `json:"sealedPosition,omitempty"`
 
+	SecondRead bool `json:"secondRead,omitempty"` // The source is being read again, for the rows that the first read would remove.
+
 	Staging  stagingProgress `json:"staging,omitzero"`
 	Deletes  deleteProgress  `json:"deletes,omitzero"`
 	FullRead time.Time       `json:"fullRead,omitzero"` // When the load began, if it reads an incremental source from its start.

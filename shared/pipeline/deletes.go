@@ -86,10 +86,9 @@ func (l *loader) applyDeletes(ctx context.Context) error {
 	if err := l.watchPresence(ctx); err != nil {
 		return err
 	}
-	p, done := l.presence, l.lastCommit()
-	p.gaps.Retyped = done.Deletes.Types != keyTypes{} && done.Deletes.Types != p.types()
-	l.noteGaps(*p.gaps)
-	if p.scan.Narrow && len(p.scan.Keys)+len(p.scan.Parents) == 0 {
+	done := l.lastCommit()
+	needsScan := l.readyScan(done)
+	if l.noteGaps(*l.presence.gaps); !needsScan {
 		return nil
 	}
 	if !done.Deletes.Started {
@@ -98,11 +97,11 @@ func (l *loader) applyDeletes(ctx context.Context) error {
 			return err
 		}
 	}
-	changes, err := l.findChanges(ctx, done.Keys.Rows)
-	if err != nil {
+	if err := l.findChanges(ctx, done.Keys.Rows, nil); err != nil {
 		return err
 	}
-	defer changes.Close()
+	defer l.dropChanges()
+	changes := l.changes
 	if err := l.guardDeletes(ctx, done, changes); err != nil {
 		return err
 	}
@@ -119,7 +118,18 @@ func (l *loader) applyDeletes(ctx context.Context) error {
 	})
 }
 
-func (l *loader) findChanges(ctx context.Context, observations keyset.Log) (*mysql.Changes, error) {
+// readyScan reports whether the read says anything of the table's rows.
+func (l *loader) readyScan(done checkpoint) bool {
+	p := l.presence
+	p.gaps.Retyped = done.Deletes.Types != keyTypes{} && done.Deletes.Types != p.types()
+	return !p.scan.Narrow || len(p.scan.Keys)+len(p.scan.Parents) > 0
+}
+
+// findChanges sets l.changes, unless an earlier scan has. gone, if it is not nil, is shown each row that is gone.
+func (l *loader) findChanges(ctx context.Context, observations keyset.Log, gone func(*keyset.Set, mysql.StoredRow)) (err error) {
+	if l.changes != nil {
+		return nil
+	}
 	var known keyset.Set
 	defer known.Close()
 	add := func(hash uint64) { known.Add(hash) }
@@ -127,13 +137,23 @@ func (l *loader) findChanges(ctx context.Context, observations keyset.Log) (*mys
 		add = func(hash uint64) { addEarlier(&known, hash) }
 	}
 	if err := observations.Backward(ctx, l.env.Files, add); err != nil {
-		return nil, err
+		return err
 	}
-	changes, err := l.table.FindChanges(ctx, withPreload(l.presence.scan, &known), func(row mysql.StoredRow) mysql.RowStatus { return l.presence.statusOf(&known, row) })
-	if err == nil && known.Err() != nil {
-		changes.Close()
+	l.changes, err = l.table.FindChanges(ctx, withPreload(l.presence.scan, &known), func(row mysql.StoredRow) mysql.RowStatus {
+		status := l.presence.statusOf(&known, row)
+		if status == mysql.Gone && gone != nil {
+			gone(&known, row)
+		}
+		return status
+	})
+	return cmp.Or(err, known.Err())
+}
+
+func (l *loader) dropChanges() {
+	if l.changes != nil {
+		l.changes.Close()
 	}
-	return changes, cmp.Or(err, known.Err())
+	l.changes = nil
 }
 
 // withPreload has a scan look its rows up many at a time, if the set is too large for memory.

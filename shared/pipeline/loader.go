@@ -31,7 +31,9 @@ type loader struct {
 	lastBatch    int      // How many records the batch before it had.
 	sourceKeys   []uint64 // Those of its pages.
 	setExtractor *record.Extractor
-	presence     *presence // Nil unless the job deletes.
+	presence     *presence      // Nil unless the job deletes.
+	absent       *absentRows    // What a second read looks for.
+	changes      *mysql.Changes // What deletes are to do, if that is known already.
 	uploading    sync.WaitGroup
 	notes        []string // Of this claim alone.
 
@@ -113,7 +115,14 @@ func (l *loader) loadSource(ctx context.Context, finished bool) error {
 		}
 		return l.complete(ctx)
 	}
+	defer func() {
+		l.absent.close()
+		l.dropChanges()
+	}()
 	outcome, err := l.prepareAndLoad(ctx)
+	if err == nil {
+		err = l.readAgainIfAbsent(ctx, outcome)
+	}
 	if err != nil {
 		return err
 	}
@@ -138,6 +147,9 @@ func (l *loader) prepareAndLoad(ctx context.Context) (none source.Outcome, _ err
 	defer pages.close()
 
 	first, err := l.prepare(ctx, pages)
+	if err == nil && l.pending.SecondRead {
+		err = l.findAbsent(ctx)
+	}
 	if err != nil {
 		return none, err
 	}

@@ -39,7 +39,7 @@ func (l *loader) startReading(ctx context.Context) (_ *prefetcher, err error) {
 	}
 	return l.prefetch(ctx, sourceOptions{
 		loadID:   l.run.Claim.LoadID,
-		position: l.pending.Position, seen: l.pending.Keys.Source, journal: l.journalEntries(ctx, l.pending.Journal), cursor: l.pending.Cursor,
+		position: l.pending.Position, seen: l.pending.Keys.Source, journal: l.sourceJournal(ctx), cursor: l.pending.Cursor,
 		requests: l.sync.Speed.Requests, key: l.sink.Key(), keyPaths: l.pending.Keys.Paths,
 	}), nil
 }
@@ -80,6 +80,9 @@ func (l *loader) addPage(ctx context.Context, page source.Page) error {
 		l.filling.setTimer(ctx, l.flushInterval())
 	}
 	pending := &l.pending
+	if pending.SecondRead {
+		page = l.keepAbsent(page)
+	}
 	if !page.Reread || len(page.Records) > 0 {
 		pending.Pages++
 		pending.Bytes += int64(page.Bytes)
@@ -105,7 +108,10 @@ func (l *loader) addPage(ctx context.Context, page source.Page) error {
 		l.presence.addEnds(page.Ended)
 	}
 	if l.results == nil {
-		l.filling.journal = append(append(l.filling.journal, l.observe(page)...), page.Journal...)
+		if !pending.SecondRead {
+			l.filling.journal = append(l.filling.journal, l.observe(page)...)
+		}
+		l.filling.journal = append(l.filling.journal, page.Journal...)
 		pending.Fields = pending.Fields.with(l.columns, found)
 	}
 	if l.filling.full() {

@@ -126,6 +126,19 @@ func (a *api) snapshot() map[int]int {
 	return revisions
 }
 
+// edits returns how often each row and its parent have been changed, by the row's id.
+func (a *api) edits() map[int]int {
+	edits := a.snapshot()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, r := range a.rows {
+		if i := slices.IndexFunc(a.groups, func(group row) bool { return group.id == r.group }); i >= 0 {
+			edits[r.id] += a.groups[i].revision
+		}
+	}
+	return edits
+}
+
 // start sets whether rows change from now on, and returns how many requests there were since it was last called.
 func (a *api) start(busy bool) (requests int) {
 	a.mu.Lock()

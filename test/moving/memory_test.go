@@ -30,7 +30,7 @@ type memorySink struct {
 func (m *memorySink) open(claim sink.Claim) sink.Sink {
 	if claim.LoadID != m.load {
 		m.load, m.checkpoint, m.finished, m.next = claim.LoadID, nil, false, m.rows
-		if m.Mode == swap || m.Mode == keylessSwap {
+		if m.swaps() {
 			m.next = table{}
 		}
 	}
@@ -48,6 +48,21 @@ func (*memorySink) Close()                                        {}
 func (m *memorySink) Key() []int {
 	if m.keyed() {
 		return []int{0}
+	}
+	return nil
+}
+
+func (*memorySink) Check([]record.Value) *record.Reject { return nil }
+
+func (*memorySink) AppendKey(dst []byte, _ []int, row []record.Value) ([]byte, bool) {
+	return append(dst, row[0].Text...), true
+}
+
+func (m *memorySink) ScanDropped(_ context.Context, visit func(key []byte)) error {
+	for id := range m.rows {
+		if m.next[id] == nil {
+			visit([]byte(strconv.Itoa(id)))
+		}
 	}
 	return nil
 }

@@ -132,9 +132,6 @@ func TestQuietPlainLoadIsReadOnce(t *testing.T) {
 					t.Fatalf("%v, %v", result, err)
 				}
 			}
-			if asksForPageZero := !s.Total && strings.Contains(pagings[s.Paging], `"type":"page"`); asksForPageZero {
-				requests[1]--
-			}
 			if requests[1] > requests[0]+requests[0]/50+1 {
 				t.Errorf("pages of %d took %d requests, where one pass takes %d", s.Size, requests[1], requests[0])
 			}
@@ -160,18 +157,6 @@ func TestSteadyTotalHidesNoRecord(t *testing.T) {
 		defer tr.server.Close()
 		if result, _, err := tr.run(false); err != nil || tr.compare(tr.api.snapshot(), result) != "" {
 			t.Errorf("%v: %s", err, tr.compare(tr.api.snapshot(), result))
-		}
-	})
-}
-
-// Row 5 is near the end of the list, and its update puts it on a page that has been read.
-func TestRowThatJumpsToTheTopIsKept(t *testing.T) {
-	everyPaging(t, func(t *testing.T, s scenario) {
-		s.Mode, s.Order = swap, "last updated"
-		tr := newTrial(t, s, nil, afterRequest(2, func(a *api) { a.update(&a.rows[4]) }))
-		defer tr.server.Close()
-		if result, _, err := tr.run(false); err != nil || tr.compare(tr.api.snapshot(), result) != "" || result.Read != 1000 {
-			t.Errorf("%v, %v: %s", result, err, tr.compare(tr.api.snapshot(), result))
 		}
 	})
 }

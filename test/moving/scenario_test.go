@@ -94,6 +94,13 @@ func (s scenario) keyed() bool { return s.Mode != appendOnly && s.Mode != keyles
 
 func (s scenario) confirms() bool { return s.Mode != upsert && s.Mode != appendOnly }
 
+func (s scenario) swaps() bool { return s.Mode == swap || s.Mode == keylessSwap }
+
+// showsMovement reports whether one pass has a sign of every change that could hide a record: a total, which no two changes leave as it was.
+func (s scenario) showsMovement() bool {
+	return s.Total && len(s.Changes) == 1 && !s.ReadOnce && *command == ""
+}
+
 // job returns the job's file.
 func (s scenario) job(api, database string) string {
 	var total string

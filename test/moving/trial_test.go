@@ -1,10 +1,12 @@
 package moving
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -145,22 +147,22 @@ type report struct {
 // check makes a run while the source changes, and then one while it is quiet.
 func (tr *trial) check() (r report) {
 	defer tr.server.Close()
-	if tr.Mode == deletes || tr.Seed%3 == 0 && tr.Mode == incremental { // So that the table and the cursor have a past.
+	if tr.Mode == deletes || tr.Seed%3 == 0 && tr.Mode == incremental || tr.Seed%3 > 0 && tr.swaps() { // So that the table and the cursor have a past.
 		if _, _, err := tr.run(false); err != nil {
 			return report{wrong: "a quiet first run failed: " + err.Error()}
 		}
 		tr.api.pause(tr.Rows)
 	}
-	before := tr.api.snapshot()
+	before, edits, rowsBefore := tr.api.snapshot(), tr.api.edits(), maps.Clone(tr.table())
 	var result tally.Result
 	if result, r.requests, r.red = tr.run(true); r.red == nil {
 		unchanged := tr.api.snapshot()
 		for id, revision := range unchanged {
-			if old, existed := before[id]; !existed || old != revision || !tr.confirms() {
+			if old, existed := before[id]; !existed || old != revision || !tr.confirms() && !tr.showsMovement() {
 				delete(unchanged, id)
 			}
 		}
-		if r.wrong = tr.compare(unchanged, result); r.wrong != "" {
+		if r.wrong = cmp.Or(tr.compare(unchanged, result), tr.lostRow(rowsBefore, edits)); r.wrong != "" {
 			r.wrong = "after the busy run, " + r.wrong
 			return r
 		}
@@ -181,6 +183,22 @@ func (tr *trial) check() (r report) {
 		r.wrong = "after the quiet run, " + r.wrong
 	}
 	return r
+}
+
+// lostRow says which record no longer has the row that it had, though it is in the source and was edited at most once.
+// An edit during each of two reads can hide it from both.
+func (tr *trial) lostRow(rowsBefore table, editsBefore map[int]int) string {
+	// An edit takes a record past the last window. With no key and no id, it is a delete and an insert.
+	if tr.Mode == appendOnly || tr.Windows && tr.Mode != deletes || tr.HiddenKey && !tr.keyed() || *command != "" {
+		return ""
+	}
+	rows := tr.table()
+	for id, edits := range tr.api.edits() {
+		if len(rowsBefore[id]) > 0 && len(rows[id]) == 0 && edits <= editsBefore[id]+1 {
+			return fmt.Sprintf("the row of record %d was removed", id)
+		}
+	}
+	return ""
 }
 
 // diff returns what ferry diff finds, if anything.

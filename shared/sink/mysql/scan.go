@@ -25,6 +25,8 @@ type Scan struct {
 	Narrow        bool
 	Keys, Parents [][]byte
 
+	dropped bool // Only the rows that a swap's new table lacks.
+
 	// Ahead, when set, is shown many rows at once before each is visited.
 	Ahead func(iter.Seq[StoredRow])
 }
@@ -154,6 +156,9 @@ func (s *Sink) scanQuery(scan Scan) (string, error) {
 	}
 	cells := l.selectRow(slices.Concat(l.key, scan.Parent), "ferry_marked")
 	where := s.scope()
+	if scan.dropped {
+		where += " AND " + s.droppedCondition()
+	}
 	if scan.Narrow && !s.hasTimestamp(slices.Concat(l.key, scan.Parent)) {
 		if narrow := fmt.Sprintf(" AND (%s OR %s)", s.startsWithOneOf(l.key, scan.Keys), s.startsWithOneOf(scan.Parent, scan.Parents)); len(narrow) < l.maxRowBytes/2 {
 			where += narrow

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"ferry/shared/job"
+	"ferry/shared/source/sourcetest"
 )
 
 const longCount = 1500
@@ -37,11 +37,9 @@ func fileReader(format job.Format) job.Reader {
 }
 
 // serveFile passes each request to a handler with its number, counted from 1.
-func serveFile(t *testing.T, handle func(w http.ResponseWriter, number int64)) *api {
+func serveFile(t *testing.T, handle func(w http.ResponseWriter, number int64)) *sourcetest.API {
 	var requests atomic.Int64
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { handle(w, requests.Add(1)) }))
-	t.Cleanup(server.Close)
-	return &api{t: t, url: server.URL}
+	return sourcetest.Handle(t, func(w http.ResponseWriter, _ *http.Request) { handle(w, requests.Add(1)) })
 }
 
 func TestALongFileLoadsInPartsAndResumesAfterEach(t *testing.T) {
@@ -52,9 +50,9 @@ func TestALongFileLoadsInPartsAndResumesAfterEach(t *testing.T) {
 			defer file.Close()
 			_, _ = io.WriteString(file, text)
 		})
-		for _, pause := range []func() bool{never, always} {
-			if got := a.read(fileReader(format), nil, pause); got.err != nil || got.ids() != ids(0, longCount) || len(got.pages) < 5 {
-				t.Errorf("%s: %d pages, %v", format, len(got.pages), got.err)
+		for _, pause := range []func() bool{sourcetest.Never, sourcetest.Always} {
+			if got := read(a, fileReader(format), pause); got.Err != nil || idsOf(got) != ids(0, longCount) || len(got.Pages) < 5 {
+				t.Errorf("%s: %d pages, %v", format, len(got.Pages), got.Err)
 			}
 		}
 	}
@@ -69,12 +67,12 @@ func TestABrokenDownloadGoesOn(t *testing.T) {
 		"each time a little further": {func(n int64) int { return min(1<<20+int(n)*100_000, len(text)) }, ""},
 		"always at one place":        {func(int64) int { return len(text) - 9 }, "before the reply was complete"},
 	} {
-		got := serveFile(t, func(w http.ResponseWriter, number int64) {
+		got := read(serveFile(t, func(w http.ResponseWriter, number int64) {
 			w.Header().Set("Content-Length", fmt.Sprint(len(text)))
 			_, _ = io.WriteString(w, text[:c.sent(number)])
-		}).read(fileReader(job.FormatCSV), nil, never)
-		if c.want == "" && (got.err != nil || got.ids() != ids(0, longCount)) || c.want != "" && !strings.Contains(fmt.Sprint(got.err), c.want) {
-			t.Errorf("%s: %d pages, %v", name, len(got.pages), got.err)
+		}), fileReader(job.FormatCSV), sourcetest.Never)
+		if c.want == "" && (got.Err != nil || idsOf(got) != ids(0, longCount)) || c.want != "" && !strings.Contains(fmt.Sprint(got.Err), c.want) {
+			t.Errorf("%s: %d pages, %v", name, len(got.Pages), got.Err)
 		}
 	}
 }
@@ -95,21 +93,21 @@ func TestAFileThatChangesDuringAPause(t *testing.T) {
 		a := serveFile(t, func(w http.ResponseWriter, number int64) {
 			_, _ = io.WriteString(w, map[bool]string{true: old, false: c.then}[number == 1])
 		})
-		a.options.Keyed = c.keyed
-		got := a.read(fileReader(job.FormatJSONLines), nil, always)
-		if c.fails != "" && !strings.Contains(fmt.Sprint(got.err), c.fails) || c.fails == "" && (got.err != nil || !strings.HasSuffix(got.ids(), c.ends)) {
-			t.Errorf("%s: %d pages, %v", name, len(got.pages), got.err)
+		a.Options.Keyed = c.keyed
+		got := read(a, fileReader(job.FormatJSONLines), sourcetest.Always)
+		if c.fails != "" && !strings.Contains(fmt.Sprint(got.Err), c.fails) || c.fails == "" && (got.Err != nil || !strings.HasSuffix(idsOf(got), c.ends)) {
+			t.Errorf("%s: %d pages, %v", name, len(got.Pages), got.Err)
 		}
-		if noted := strings.Contains(got.notes(), "loaded again from the top"); noted != c.keyed {
-			t.Errorf("%s: the notes are %q", name, got.notes())
+		if noted := strings.Contains(notesOf(got), "loaded again from the top"); noted != c.keyed {
+			t.Errorf("%s: the notes are %q", name, notesOf(got))
 		}
 	}
 	restless := serveFile(t, func(w http.ResponseWriter, number int64) {
 		_, _ = io.WriteString(w, longFile(job.FormatJSONLines, fmt.Sprint(number)))
 	})
-	restless.options.Keyed = true
-	if got := restless.read(fileReader(job.FormatJSONLines), nil, always); !strings.Contains(fmt.Sprint(got.err), "each time that its download was resumed") {
-		t.Errorf("a file that always changes: %v", got.err)
+	restless.Options.Keyed = true
+	if got := read(restless, fileReader(job.FormatJSONLines), sourcetest.Always); !strings.Contains(fmt.Sprint(got.Err), "each time that its download was resumed") {
+		t.Errorf("a file that always changes: %v", got.Err)
 	}
 }
 
@@ -123,12 +121,12 @@ func TestALongFileIsCheckedAsAShortOneIs(t *testing.T) {
 		"more records follow":               {format: job.FormatJSONLines, link: "</2>; rel=next"},
 	} {
 		text := strings.Replace(longFile(c.format, ""), "End of report", "", 1) + c.tail
-		got := serveFile(t, func(w http.ResponseWriter, _ int64) {
+		got := read(serveFile(t, func(w http.ResponseWriter, _ int64) {
 			w.Header().Set("Link", c.link)
 			_, _ = io.WriteString(w, text)
-		}).read(fileReader(c.format), nil, always)
-		if !strings.Contains(fmt.Sprint(got.err), want) {
-			t.Errorf("got %.300v, want %q", got.err, want)
+		}), fileReader(c.format), sourcetest.Always)
+		if !strings.Contains(fmt.Sprint(got.Err), want) {
+			t.Errorf("got %.300v, want %q", got.Err, want)
 		}
 	}
 }

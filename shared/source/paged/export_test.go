@@ -13,11 +13,12 @@ import (
 	"ferry/shared/base/fault"
 	"ferry/shared/job"
 	"ferry/shared/source"
+	"ferry/shared/source/sourcetest"
 )
 
 // exporter is an API whose exports are numbered from 1.
 type exporter struct {
-	*api
+	*sourcetest.API
 	clock  *clocktest.Clock
 	orders int
 	reader job.Reader
@@ -26,7 +27,7 @@ type exporter struct {
 // newExporter answers the poll of an export with what state gives, and any other request with what file gives.
 func newExporter(t *testing.T, state func(order string) (int, string), file func(r *http.Request) (int, string)) *exporter {
 	x := &exporter{clock: clocktest.New(time.Unix(1_800_000_000, 0))}
-	x.api = serve(t, func(r *http.Request, _ string) (int, string) {
+	x.API = sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
 		if order, isPoll := strings.CutPrefix(r.URL.Path, "/exports/"); isPoll {
 			return state(order)
 		} else if r.Method != http.MethodPost {
@@ -35,11 +36,11 @@ func newExporter(t *testing.T, state func(order string) (int, string), file func
 		x.orders++
 		return http.StatusAccepted, fmt.Sprintf(`{"id":%d}`, x.orders)
 	})
-	x.files, x.options = blob.NewDir(t.TempDir()), source.Options{Clock: x.clock, LoadID: "load"}
+	x.Files, x.Options = blob.NewDir(t.TempDir()), source.Options{Clock: x.clock, LoadID: "load"}
 	x.reader = job.Reader{Endpoint: job.Endpoint{
 		Request: job.Request{Method: http.MethodPost, URL: "/exports"}, Format: job.FormatJSONLines,
 		Export: &job.Export{
-			Poll: job.Request{URL: x.url + "/exports/${start.id}"}, Result: job.Request{URL: "${poll.files.url}"},
+			Poll: job.Request{URL: x.URL + "/exports/${start.id}"}, Result: job.Request{URL: "${poll.files.url}"},
 			Ready: &job.Match{Path: path("state"), Values: []string{"done"}}, Timeout: time.Hour,
 		},
 	}}
@@ -54,10 +55,10 @@ func fileNamed(r *http.Request) (int, string) {
 	return http.StatusOK, fmt.Sprintf(`{"id":%q}`, strings.TrimPrefix(r.URL.Path, "/files/"))
 }
 
-func (x *exporter) expect(got outcome, ids, failure string, orders int) {
-	x.t.Helper()
-	if got.ids() != ids || (got.err == nil) != (failure == "") || !strings.Contains(fmt.Sprint(got.err), failure) || x.orders != orders {
-		x.t.Fatalf("got %.100q and %v after %d orders; want %.100q and %q after %d", got.ids(), got.err, x.orders, ids, failure, orders)
+func (x *exporter) expect(got *sourcetest.Run, ids, failure string, orders int) {
+	x.T.Helper()
+	if idsOf(got) != ids || (got.Err == nil) != (failure == "") || !strings.Contains(fmt.Sprint(got.Err), failure) || x.orders != orders {
+		x.T.Fatalf("got %.100q and %v after %d orders; want %.100q and %q after %d", idsOf(got), got.Err, x.orders, ids, failure, orders)
 	}
 }
 
@@ -73,8 +74,8 @@ func TestALongWaitForAnExportHoldsNoRunner(t *testing.T) {
 	readyAt = x.clock.Now().Add(50 * time.Minute)
 	for claims := 1; ; claims++ {
 		began := x.clock.Now()
-		got := x.read(x.reader, nil, always)
-		wait, waits := errors.AsType[*fault.Wait](got.err)
+		got := read(x.API, x.reader, sourcetest.Always)
+		wait, waits := errors.AsType[*fault.Wait](got.Err)
 		if !waits {
 			x.expect(got, "1a 1b", "", 1)
 			return
@@ -112,9 +113,9 @@ func TestAnExportThatCannotBeReadIsReplaced(t *testing.T) {
 			x.reader.Export.Timeout = 30 * time.Second
 			x.reader.Request.OnReply = []job.ReplyRule{{Status: []int{404, 410}, Then: job.ReplySkip}}
 			if c.failed != "" {
-				x.expect(x.read(x.reader, nil, never), "", c.failed, 1)
+				x.expect(read(x.API, x.reader, sourcetest.Never), "", c.failed, 1)
 			}
-			x.expect(x.read(x.reader, nil, never), "2a 2b", "", 2)
+			x.expect(read(x.API, x.reader, sourcetest.Never), "2a 2b", "", 2)
 		})
 	}
 }
@@ -127,10 +128,10 @@ func TestAnExportThatExpiresHalfLoaded(t *testing.T) {
 			}
 			return fileNamed(r)
 		})
-		if x.options.Keyed = keyed; keyed {
-			x.expect(x.read(x.reader, nil, always), "1a 2a 2b", "", 2)
+		if x.Options.Keyed = keyed; keyed {
+			x.expect(read(x.API, x.reader, sourcetest.Always), "1a 2a 2b", "", 2)
 		} else {
-			x.expect(x.read(x.reader, nil, always), "1a", "would double rows", 2)
+			x.expect(read(x.API, x.reader, sourcetest.Always), "1a", "would double rows", 2)
 		}
 	}
 }
@@ -143,37 +144,37 @@ func TestMistakesInAnExport(t *testing.T) {
 		`{"state":"done","files":[{"url":null}]}`: "",
 	} {
 		x := newExporter(t, func(string) (int, string) { return http.StatusOK, state }, fileNamed)
-		x.expect(x.read(x.reader, nil, never), "", want, 1)
+		x.expect(read(x.API, x.reader, sourcetest.Never), "", want, 1)
 	}
 	x := newExporter(t, done, func(*http.Request) (int, string) { return http.StatusNotFound, "" })
-	x.expect(x.read(x.reader, nil, never), "", "3 exports in a row were gone", 3)
+	x.expect(read(x.API, x.reader, sourcetest.Never), "", "3 exports in a row were gone", 3)
 }
 
 func TestAnExportsResultMayHavePages(t *testing.T) {
 	x := newExporter(t, done, func(r *http.Request) (int, string) {
 		return http.StatusOK, map[string]string{"/rows/1": `{"data":[{"id":1}],"next":"b"}`, "/rows/1?after=b": `{"data":[{"id":2}]}`}[r.RequestURI]
 	})
-	x.reader.Export.Result = job.Request{Method: http.MethodGet, URL: x.url + "/rows/${start.id}"}
+	x.reader.Export.Result = job.Request{Method: http.MethodGet, URL: x.URL + "/rows/${start.id}"}
 	x.reader.Format, x.reader.Records, x.reader.Paging = job.FormatJSON, path("data"), &job.Paging{Kind: job.PagingCursor, Param: path("after"), NextPath: path("next")}
-	x.expect(x.read(x.reader, nil, always), "1 2", "", 1)
+	x.expect(read(x.API, x.reader, sourcetest.Always), "1 2", "", 1)
 }
 
 func TestAnExportsFileGetsNoCredentialAndItsAddressIsNotStored(t *testing.T) {
 	text := longFile(job.FormatJSONLines, "")
-	storage := serve(t, func(r *http.Request, _ string) (int, string) {
+	storage := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
 		if sent := fmt.Sprint(r.Header, r.URL); strings.Contains(sent, "CANARY") || r.URL.RawQuery != "sig=a%2Fb+signed" {
 			t.Errorf("the file's host got %s", sent)
 		}
 		return http.StatusOK, text
 	})
 	x := newExporter(t, func(string) (int, string) {
-		return http.StatusOK, `{"state":"done","files":{"url":"` + storage.url + `/1?sig=a%2Fb+signed"}}`
+		return http.StatusOK, `{"state":"done","files":{"url":"` + storage.URL + `/1?sig=a%2Fb+signed"}}`
 	}, fileNamed)
 	x.reader.Client.Auth = &job.Auth{Kind: job.AuthBearer, Token: "${secret:token}"}
 	x.reader.Export.Result.Header = []job.Pair{{Name: "X-Tenant", Value: "${secret:tenant}"}}
-	got := x.read(x.reader, nil, always)
+	got := read(x.API, x.reader, sourcetest.Always)
 	x.expect(got, ids(0, longCount), "", 1)
-	for _, page := range got.pages {
+	for _, page := range got.Pages {
 		if stored := string(page.Position) + page.Params; strings.Contains(stored, "signed") {
 			t.Errorf("a page has %s", stored)
 		}
@@ -187,8 +188,8 @@ func TestAccountsWithTheSameRequestHaveTheirOwnExports(t *testing.T) {
 		orders     int
 	}{{"token-a", "1a 1b", 1}, {"token-b", "2a 2b", 2}, {"token-a", "1a 1b", 2}} {
 		x.reader.Client.Auth = &job.Auth{Kind: job.AuthBearer, Token: c.token}
-		x.expect(x.read(x.reader, nil, never), c.ids, "", c.orders)
+		x.expect(read(x.API, x.reader, sourcetest.Never), c.ids, "", c.orders)
 	}
-	x.options.LoadID = "the next run"
-	x.expect(x.read(x.reader, nil, never), "3a 3b", "", 3)
+	x.Options.LoadID = "the next run"
+	x.expect(read(x.API, x.reader, sourcetest.Never), "3a 3b", "", 3)
 }

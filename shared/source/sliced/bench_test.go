@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"testing"
 	"time"
+
+	"ferry/shared/source/sourcetest"
 )
 
 // BenchmarkWindows reads two years from a cursor API that takes 100 ms, with 16 requests in flight.
@@ -15,18 +17,18 @@ func BenchmarkWindows(b *testing.B) {
 		"skewed": func(day int) int { return map[bool]int{true: 21, false: 1}[day%10 == 0] }, // A tenth of the days have 70% of the records.
 	} {
 		b.Run(name, func(b *testing.B) {
-			a := serve(b, func(r *http.Request, _ string) (int, string) {
+			a := sourcetest.Serve(b, func(r *http.Request, _ string) (int, string) {
 				time.Sleep(latency)
 				from, _ := time.Parse(time.RFC3339, r.FormValue("from"))
 				return cursorPage(r, upTo(size*pagesOf(int(from.Unix()/86400))), size, "")
 			})
-			a.options.Requests = 16
+			a.Options.Requests = 16
 			for b.Loop() {
-				if r := a.start(inWindows + byCursor + `, "window": {"from": "2025-01-01", "step": "1d"}`).read(never); r.err != nil {
-					b.Fatal(r.err)
+				if r := a.Start(inWindows + byCursor + `, "window": {"from": "2025-01-01", "step": "1d"}`).Read(sourcetest.Never); r.Err != nil {
+					b.Fatal(r.Err)
 				}
 			}
-			b.ReportMetric(float64(len(a.requests))*latency.Seconds()/b.Elapsed().Seconds(), "x-serial")
+			b.ReportMetric(float64(len(a.Requests()))*latency.Seconds()/b.Elapsed().Seconds(), "x-serial")
 		})
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"ferry/shared/base/datefmt"
 	"ferry/shared/job"
 	"ferry/shared/source"
+	"ferry/shared/source/sourcetest"
 )
 
 const inWindows = `"httpUrl": "API/", "requestParams": {"from": "${window.start}", "to": "${window.end}"}, `
@@ -33,7 +34,7 @@ func TestWindowsMeetExactly(t *testing.T) {
 		for at := from; at.Before(from.Add(length)); at = at.Add(10 * time.Minute) {
 			texts, want = append(texts, writer.Write(at)), append(want, strconv.Itoa(len(texts)))
 		}
-		a := serve(t, func(r *http.Request, _ string) (int, string) {
+		a := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
 			var ids []int
 			for id, text := range texts {
 				if text >= r.FormValue("from") && (text < r.FormValue("to") || end == "inclusive" && text == r.FormValue("to")) {
@@ -42,9 +43,9 @@ func TestWindowsMeetExactly(t *testing.T) {
 			}
 			return http.StatusOK, records(ids...)
 		})
-		a.options.Zone = zone
-		a.start(inWindows+fmt.Sprintf(`"window": {"from": %q, "to": %q, "step": %q, "format": %q, "end": %q}`,
-			from.Format(time.RFC3339Nano), from.Add(length).Format(time.RFC3339Nano), step, format, end)).read(never).expect(strings.Join(want, " "), "")
+		a.Options.Zone = zone
+		a.Start(inWindows+fmt.Sprintf(`"window": {"from": %q, "to": %q, "step": %q, "format": %q, "end": %q}`,
+			from.Format(time.RFC3339Nano), from.Add(length).Format(time.RFC3339Nano), step, format, end)).Read(sourcetest.Never).Expect(strings.Join(want, " "), "")
 	})
 }
 
@@ -58,33 +59,33 @@ func TestInclusiveWindowsLoseNoTimeThatIsFinerThanTheirFormat(t *testing.T) {
 			ids = ids[:1]
 		}
 		precision := rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second}).Draw(t, "what the API compares")
-		a := serve(t, func(r *http.Request, _ string) (int, string) {
+		a := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
 			from, to := must.Get(time.Parse(time.RFC3339, r.FormValue("from"))), must.Get(time.Parse(time.RFC3339, r.FormValue("to")))
 			var found []string
 			for _, id := range ids {
-				if at := now.Add(time.Duration(id-24) * time.Second / 2); !at.Before(from) && !at.Truncate(precision).After(to) {
+				if at := sourcetest.Now.Add(time.Duration(id-24) * time.Second / 2); !at.Before(from) && !at.Truncate(precision).After(to) {
 					found = append(found, fmt.Sprintf(`{"id":%d,"meta":{"at":%q}}`, id, at.Format(shown)))
 				}
 			}
 			return http.StatusOK, "[" + strings.Join(found, ",") + "]"
 		})
-		a.start(inWindows+`"window": {"from": "2026-12-31T23:59:48Z", "step": "3s", "end": "inclusive"}`).
-			read(sometimes(t)).expect(strings.Trim(fmt.Sprint(ids), "[]"), "")
+		a.Start(inWindows+`"window": {"from": "2026-12-31T23:59:48Z", "step": "3s", "end": "inclusive"}`).
+			Read(sometimes(t)).Expect(strings.Trim(fmt.Sprint(ids), "[]"), "")
 	})
 }
 
 func TestInclusiveWindowsAskNoGapsOfAnAPIThatHasNone(t *testing.T) {
-	a := serve(t, func(r *http.Request, _ string) (int, string) {
+	a := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
 		var found []string
 		for id := range 10 {
-			if at := now.Add(time.Duration(id-10)*time.Minute + 7*time.Second).Format(time.RFC3339); r.FormValue("from") <= at && at <= r.FormValue("to") {
+			if at := sourcetest.Now.Add(time.Duration(id-10)*time.Minute + 7*time.Second).Format(time.RFC3339); r.FormValue("from") <= at && at <= r.FormValue("to") {
 				found = append(found, fmt.Sprintf(`{"id":%d,"at":%q}`, id, at))
 			}
 		}
 		return http.StatusOK, "[" + strings.Join(found, ",") + "]"
 	})
-	a.start(inWindows+`"window": {"from": "2026-12-31T23:50:00Z", "step": "1m", "end": "inclusive"}`).read(never).expect("0 1 2 3 4 5 6 7 8 9", "")
-	if asked := a.asked(); len(strings.Fields(asked)) != 11 {
+	a.Start(inWindows+`"window": {"from": "2026-12-31T23:50:00Z", "step": "1m", "end": "inclusive"}`).Read(sourcetest.Never).Expect("0 1 2 3 4 5 6 7 8 9", "")
+	if asked := a.Asked(); len(strings.Fields(asked)) != 11 {
 		t.Errorf("ten windows took the requests %s", asked)
 	}
 }
@@ -94,7 +95,9 @@ func capped(ids []int, limit int, saysTotal bool) func(*http.Request, string) (i
 	return func(r *http.Request, _ string) (int, string) {
 		from, _ := strconv.ParseInt(r.FormValue("from"), 10, 64)
 		to, _ := strconv.ParseInt(r.FormValue("to"), 10, 64)
-		found := slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return now.Unix()-int64(id) < from || now.Unix()-int64(id) >= to })
+		found := slices.DeleteFunc(slices.Clone(ids), func(id int) bool {
+			return sourcetest.Now.Unix()-int64(id) < from || sourcetest.Now.Unix()-int64(id) >= to
+		})
 		var total string
 		if saysTotal {
 			total = fmt.Sprintf(`,"total":%d`, len(found))
@@ -114,9 +117,9 @@ func TestACappedWindowIsHalvedAndNoRecordComesTwice(t *testing.T) {
 		if saysTotal && rapid.Bool().Draw(t, "the job does not know the cap") {
 			more = ""
 		}
-		a := serve(t, capped(ids, 7, saysTotal))
-		a.options.Requests = rapid.IntRange(1, 4).Draw(t, "requests")
-		a.start(lastSeconds(more)).read(sometimes(t)).expect(strings.Trim(fmt.Sprint(ids), "[]"), "")
+		a := sourcetest.Serve(t, capped(ids, 7, saysTotal))
+		a.Options.Requests = rapid.IntRange(1, 4).Draw(t, "requests")
+		a.Start(lastSeconds(more)).Read(sometimes(t)).Expect(strings.Trim(fmt.Sprint(ids), "[]"), "")
 	})
 }
 
@@ -124,10 +127,10 @@ func TestACappedWindowIsHalvedAndNoRecordComesTwice(t *testing.T) {
 func TestAWindowWithAUsualCapOfRecordsIsHalved(t *testing.T) {
 	const perSecond, all = 30, 1500
 	for _, total := range []string{"", `,"total":%d`} {
-		a := serve(t, func(r *http.Request, _ string) (int, string) {
+		a := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
 			var found []int
 			for id := range all {
-				if at := strconv.FormatInt(now.Unix()-100+int64(id/perSecond), 10); at >= r.FormValue("from") && at < r.FormValue("to") && len(found) < 1000 {
+				if at := strconv.FormatInt(sourcetest.Now.Unix()-100+int64(id/perSecond), 10); at >= r.FormValue("from") && at < r.FormValue("to") && len(found) < 1000 {
 					found = append(found, id)
 				}
 			}
@@ -137,28 +140,28 @@ func TestAWindowWithAUsualCapOfRecordsIsHalved(t *testing.T) {
 		for id := range want {
 			want[id] = strconv.Itoa(id)
 		}
-		a.start(lastSeconds("")).read(never).expect(strings.Join(want, " "), "")
+		a.Start(lastSeconds("")).Read(sourcetest.Never).Expect(strings.Join(want, " "), "")
 	}
 }
 
 func TestAWindowThatCannotBeHalvedFailsByName(t *testing.T) {
-	r := serve(t, capped([]int{5, 5, 5, 5, 5}, 4, true)).start(lastSeconds(`, "maxRecords": 3`)).read(never)
-	r.expect("", "cannot be halved")
-	r.expect("", fmt.Sprintf("the window %d to %d", now.Unix()-5, now.Unix()-4))
+	r := sourcetest.Serve(t, capped([]int{5, 5, 5, 5, 5}, 4, true)).Start(lastSeconds(`, "maxRecords": 3`)).Read(sourcetest.Never)
+	r.Expect("", "cannot be halved")
+	r.Expect("", fmt.Sprintf("the window %d to %d", sourcetest.Now.Unix()-5, sourcetest.Now.Unix()-4))
 }
 
 func TestTheCursorPassesOnlyFinishedStretches(t *testing.T) {
 	for status, want := range map[int]string{http.StatusForbidden: "2026-12-29T00:00:00Z", http.StatusOK: "2027-01-01T00:00:00Z"} {
-		a := serve(t, func(r *http.Request, _ string) (int, string) {
+		a := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
 			if r.FormValue("day") == "2026-12-29" {
 				return status, "[]"
 			}
 			return http.StatusOK, records(1)
 		})
-		a.options.Cursor = func(string) (string, time.Time, error) { return "", now.AddDate(0, 0, -5), nil }
-		r := a.start(`"httpUrl": "API/?day=${window.start}", "forEach": {"n": [1]}, "requestHeader": {"N": "${n}"},
-			"window": {"step": "1d", "format": "yyyy-MM-dd"}, "incremental": {"start": "2020-01-01"}`).read(never)
-		if passed := r.events(source.SlicePassed); !slices.IsSorted(passed) || passed[len(passed)-1] != want {
+		a.Options.Cursor = func(string) (string, time.Time, error) { return "", sourcetest.Now.AddDate(0, 0, -5), nil }
+		r := a.Start(`"httpUrl": "API/?day=${window.start}", "forEach": {"n": [1]}, "requestHeader": {"N": "${n}"},
+			"window": {"step": "1d", "format": "yyyy-MM-dd"}, "incremental": {"start": "2020-01-01"}`).Read(sourcetest.Never)
+		if passed := r.Events(source.SlicePassed); !slices.IsSorted(passed) || passed[len(passed)-1] != want {
 			t.Errorf("the cursor passed %q, want up to %s", passed, want)
 		}
 	}
@@ -167,7 +170,7 @@ func TestTheCursorPassesOnlyFinishedStretches(t *testing.T) {
 func TestARecordThatMovesBetweenWindowsEndsAtItsNewestVersion(t *testing.T) {
 	// The second day's reply is made before the record moves to the third, and arrives after the third's.
 	thirdGiven, once := make(chan struct{}), sync.Once{}
-	a := serve(t, func(r *http.Request, _ string) (_ int, reply string) {
+	a := sourcetest.Serve(t, func(r *http.Request, _ string) (_ int, reply string) {
 		switch reply = "[]"; r.FormValue("from") {
 		case "2026-12-30":
 			once.Do(func() {
@@ -180,15 +183,15 @@ func TestARecordThatMovesBetweenWindowsEndsAtItsNewestVersion(t *testing.T) {
 		}
 		return http.StatusOK, reply
 	})
-	a.options.Keyed, a.options.Key = true, []job.Path{{"id"}}
-	r := a.start(inWindows + `"window": {"from": "2026-12-29", "step": "1d", "format": "yyyy-MM-dd"}`)
-	r.read(func() bool {
-		if len(r.pages) == 2 {
+	a.Options.Keyed, a.Options.Key = true, []job.Path{{"id"}}
+	r := a.Start(inWindows + `"window": {"from": "2026-12-29", "step": "1d", "format": "yyyy-MM-dd"}`)
+	r.Read(func() bool {
+		if len(r.Pages) == 2 {
 			close(thirdGiven)
 		}
 		return false
-	}).expect("1 2", "")
-	if got := r.pages[1].Records[0].JSON; !strings.Contains(got, "new") {
+	}).Expect("1 2", "")
+	if got := r.Pages[1].Records[0].JSON; !strings.Contains(got, "new") {
 		t.Errorf("the record is %s", got)
 	}
 }

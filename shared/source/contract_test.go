@@ -487,6 +487,21 @@ func TestPartialContentThatNobodyAskedFor(t *testing.T) {
 	})
 }
 
+func TestNoContentAfterTheLastPage(t *testing.T) {
+	for _, reader := range []string{httpReader, restAPIReader} {
+		m := model{Reader: reader, Kind: job.PagingPage, Total: 6, Size: 2, Cap: 2}
+		r := newRun(t, reader, m.keys(), func(r *http.Request, header http.Header) (int, string) {
+			if must.Get(strconv.Atoi(r.FormValue("at"))) > 2 {
+				return http.StatusNoContent, ""
+			}
+			return m.answer(r, header)
+		})
+		if err := r.attempt(); err != nil || !r.hasAll(6) {
+			t.Errorf("%s gave %v, %v", reader, r.ids, err)
+		}
+	}
+}
+
 func TestLastPageThatOnReplyEndsCountsTowardTheTotal(t *testing.T) {
 	everyReader(t, func(t *testing.T, reader string) {
 		m := model{Reader: reader, Kind: job.PagingPage, Total: 5, Size: 2, Cap: 2, SaysTotal: true}

@@ -152,11 +152,15 @@ func TestQuietSwapWithATotalIsReadOnce(t *testing.T) {
 // Row 105 goes, another comes, and the first page stays as it was. Only the new row's time shows that the total deceives.
 func TestSteadyTotalHidesNoRecord(t *testing.T) {
 	everyPaging(t, func(t *testing.T, s scenario) {
-		s.Mode = swap
-		tr := newTrial(t, s, nil, afterRequest(2, func(a *api) { a.rows = append(a.rows[:104], a.rows[105:]...); a.insert() }))
-		defer tr.server.Close()
-		if result, _, err := tr.run(false); err != nil || tr.compare(tr.api.snapshot(), result) != "" {
-			t.Errorf("%v: %s", err, tr.compare(tr.api.snapshot(), result))
+		for _, s.Mode = range []string{swap, upsert} {
+			if !s.confirms() && !s.Total {
+				continue
+			}
+			tr := newTrial(t, s, nil, afterRequest(2, func(a *api) { a.rows = append(a.rows[:104], a.rows[105:]...); a.insert() }))
+			if result, _, err := tr.run(false); err != nil || tr.compare(tr.api.snapshot(), result) != "" {
+				t.Errorf("%s: %v: %s", s.Mode, err, tr.compare(tr.api.snapshot(), result))
+			}
+			tr.server.Close()
 		}
 	})
 }

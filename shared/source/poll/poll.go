@@ -201,7 +201,10 @@ func (s *poller) send(ctx context.Context, st *step, request httpapi.Request) (r
 			return response{}, err
 		}
 		a := response{status: r.Status, askedAt: reread.AskedAt(r.Header, r.Elapsed), body: r.Body, header: r.Header}
-		if a.doc, a.failure = s.layout.read(r.Body); err != nil {
+		if r.Status == http.StatusNoContent {
+			a.body = s.layout.emptyList()
+		}
+		if a.doc, a.failure = s.layout.read(a.body); err != nil {
 			if a.failure != nil || !s.layout.split {
 				a.doc = nil
 			}

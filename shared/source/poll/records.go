@@ -56,6 +56,17 @@ func (s recordLayout) read(body string) (doc *reply.Document, failure error) {
 	return doc, failure
 }
 
+// emptyList returns a reply with no records, to stand for a 204. It is empty where the job has no list in JSON.
+func (s recordLayout) emptyList() string {
+	switch {
+	case !s.split || s.endpoint.Format != job.FormatJSON:
+		return ""
+	case len(s.endpoint.Records) == 0:
+		return "[]"
+	}
+	return setRaw("", s.endpoint.Records, "[]")
+}
+
 // saysOnlyUnauthorized spares records that have such words among their other fields.
 func saysOnlyUnauthorized(body string) bool {
 	return httpapi.SaysUnauthorized(body) && !gjson.Get(body, "id").Exists() && len(gjson.Parse(body).Map()) <= 4

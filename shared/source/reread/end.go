@@ -170,7 +170,7 @@ const cleanPasses = 2
 func (l *Listing) looksStill() bool {
 	pass := l.State.Pass
 	paused := pass.Resumed && pass.Total == 0 && l.knowsRecords()
-	return l.State.Number == 1 && !pass.TotalChanged && !pass.KeyRepeated && !paused
+	return l.State.Number == 1 && !pass.TotalChanged && !pass.KeyRepeated && !pass.Arrived && !paused
 }
 
 // whyKeyIsNeeded says why a table with no key may now have two rows for one record, or is empty.

@@ -109,6 +109,7 @@ func (l *Listing) startPage(page Page) *pageTaker {
 	l.noteTotal(page.Total, count)
 	l.notePageCount(page.PageCount)
 	l.checkTimes(page)
+	l.noteArrival(page)
 	if count > 0 && s.Distinct == 0 {
 		s.ByID = !l.table.Keyed && page.haveDistinctIDs()
 	}

@@ -144,6 +144,9 @@ type Pass struct {
 	TimeField string    `json:"timeField,omitempty"`
 	Began     time.Time `json:"began,omitzero"`
 
+	BeganOld bool `json:"beganOld,omitempty"` // The first page ended with a record from before Began,
+	Arrived  bool `json:"arrived,omitempty"`  // and a later one with a record from after it.
+
 	AllOnOnePage bool `json:"allOnOnePage,omitempty"` // By the first page's own total.
 	Resumed      bool `json:"resumed,omitempty"`
 	TotalChanged bool `json:"totalChanged,omitempty"` // Or the count of pages.

@@ -30,7 +30,7 @@ func AskedAt(header http.Header, elapsed time.Duration) time.Time {
 func (l *Listing) checkTimes(page Page) {
 	s, pass := &l.State, &l.State.Pass
 	wanted := l.run.removes || l.run.confirm && page.Proof == NoProof
-	if s.Number == 1 && pass.Replies == 1 && wanted && len(page.Texts) > 0 {
+	if s.Number == 1 && pass.Replies == 1 && len(page.Texts) > 0 {
 		pass.Began, pass.TimeField = page.AskedAt, timeField(page.Texts[0])
 	}
 	if !wanted || page.Total == 0 && len(page.Texts) > 0 {
@@ -41,6 +41,23 @@ func (l *Listing) checkTimes(page Page) {
 		if at, err := time.Parse(time.RFC3339, gjson.Get(page.Texts[i], pass.TimeField).Str); err != nil || !at.Before(pass.Began) {
 			pass.TimeField = ""
 		}
+	}
+}
+
+// noteArrival looks at a page's last record, which is where a new one usually is, for a time within the read.
+// Beside a steady total it is the only sign of a delete. Times that are not old on the first page show nothing.
+func (l *Listing) noteArrival(page Page) {
+	const rounding, longestReply = 2 * time.Second, 2 * time.Minute
+	pass := &l.State.Pass
+	if l.State.Number > 1 || page.Proof != NoProof || page.Total == 0 || len(page.Texts) == 0 || pass.Began.IsZero() {
+		return
+	}
+	last := page.Texts[len(page.Texts)-1]
+	at, err := time.Parse(time.RFC3339, gjson.Get(last, timeField(last)).Str)
+	if pass.Replies == 1 {
+		pass.BeganOld = err == nil && at.Before(pass.Began)
+	} else if pass.BeganOld && !at.Before(pass.Began.Add(rounding)) && at.Before(page.AskedAt.Add(longestReply)) {
+		pass.Arrived = true
 	}
 }
 

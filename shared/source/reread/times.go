@@ -47,7 +47,7 @@ func (l *Listing) checkTimes(page Page) {
 // noteArrival looks at a page's last record, which is where a new one usually is, for a time within the read.
 // Beside a steady total it is the only sign of a delete. Times that are not old on the first page show nothing.
 func (l *Listing) noteArrival(page Page) {
-	const rounding, longestReply = 2 * time.Second, 2 * time.Minute
+	const rounding, longestReply = time.Second, 2 * time.Minute
 	pass := &l.State.Pass
 	if l.State.Number > 1 || page.Proof != NoProof || page.Total == 0 || len(page.Texts) == 0 || pass.Began.IsZero() {
 		return

@@ -32,7 +32,7 @@ type loader struct {
 	sourceKeys   []uint64 // Those of its pages.
 	setExtractor *record.Extractor
 	presence     *presence      // Nil unless the job deletes.
-	absent       *absentRows    // What a second read looks for.
+	absent       absent         // What a second read looks for.
 	changes      *mysql.Changes // What deletes are to do, if that is known already.
 	uploading    sync.WaitGroup
 	notes        []string // Of this claim alone.

@@ -95,7 +95,7 @@ func (j *resolvedJob) openSource(ctx context.Context, o sourceOptions) (_ source
 	opened, err := open(ctx, reader, source.Options{
 		Client: client, Params: j.params, Clock: j.env.Clock, Log: j.env.Log, Redactor: j.env.Redactor,
 		Zone: j.run.Job.Zone, Position: o.position, Seen: seen, Confirm: (o.trace == nil || j.run.readsAll) && j.needsWholeRead(), Requests: o.requests, Keyed: len(o.key) > 0, Key: o.keyPaths, Sets: j.setsToRead(),
-		Removes: o.trace == nil && (j.removesRows() || j.keepsSet()), KeepEdited: o.trace == nil && j.mayMove() && j.cannotListAbsent(o.key),
+		Removes: o.trace == nil && (j.removesRows() || j.keepsSet()), KeepEdited: o.trace == nil && j.mayMove() && j.removesRows() && len(o.key) == 0,
 		SliceOptions: j.sliceOptions(o), LoadID: o.loadID, Preview: o.preview,
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"iter"
@@ -8,6 +9,7 @@ import (
 
 	"ferry/shared/data/keyset"
 	"ferry/shared/data/record"
+	"ferry/shared/data/state"
 	"ferry/shared/sink/mysql"
 	"ferry/shared/source"
 )
@@ -26,18 +28,18 @@ type keyedTarget interface {
 	Check(row []record.Value) *record.Reject
 }
 
-// absentRows is the rows that the run is about to remove, for lack of their records.
-type absentRows struct {
-	target      keyedTarget
-	keys, found keyset.Set
-	text        []byte
+// absent is what the run is about to remove for lack of a record, by the hashes of keys.
+type absent struct {
+	rows    keyset.Set
+	parents keyset.Set // Of the job's set. Other jobs delete the children of a parent that leaves it.
+	found   keyset.Set
+	text    []byte
 }
 
-func (a *absentRows) close() {
-	if a != nil {
-		a.keys.Close()
-		a.found.Close()
-	}
+func (a *absent) close() {
+	a.rows.Close()
+	a.parents.Close()
+	a.found.Close()
 }
 
 // mayMove reports whether an edit can move a record during a read. An export is a copy.
@@ -48,21 +50,15 @@ func (j *resolvedJob) removesRows() bool {
 	return table != nil && (table.Swap || table.Deletes != nil)
 }
 
-// cannotListAbsent reports whether the run removes what its read lacks, and has no key by which to tell what that is.
-// Other jobs delete the children of a parent that a full read leaves out of its set.
-func (j *resolvedJob) cannotListAbsent(key []int) bool {
-	return j.removesRows() && len(key) == 0 || j.keepsSet() && (j.follower == nil || j.fullRead)
-}
-
 // readAgainIfAbsent follows a first read that has ended, and makes the second if a row depends on it.
 func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) error {
 	if l.pending.SecondRead || first.WithEdited || !l.mayMove() || l.spansRows || first.Status != source.Confirmed || l.guardFinish(l.lastCommit()) != nil {
 		return nil
 	}
-	if err := l.findAbsent(ctx); err != nil || l.absent == nil || l.absent.keys.Len() == 0 {
+	if err := l.findAbsent(ctx); err != nil || l.absent.rows.Len()+l.absent.parents.Len() == 0 {
 		return err
 	}
-	l.env.Log.Info("reading the source again before removing rows, in case their records have only moved", "rows", l.absent.keys.Len())
+	l.env.Log.Info("reading the source again for records that are gone, in case they have only moved", "records", max(l.absent.rows.Len(), l.absent.parents.Len()))
 	keys := &l.pending.Keys.Source
 	l.pending.SecondRead, l.pending.Position, keys.Inline, keys.Parts.First = true, nil, nil, keys.Parts.Next
 	l.filling = l.newPageBatch()
@@ -78,23 +74,54 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) er
 	return l.load(ctx, nil, pages)
 }
 
-// findAbsent sets l.absent, if the run removes rows by their key.
+// findAbsent fills l.absent.
 func (l *loader) findAbsent(ctx context.Context) (err error) {
-	target, ok := l.sink.(keyedTarget)
-	if !ok || !l.removesRows() || len(l.sink.Key()) == 0 {
-		return nil
-	}
-	l.absent = &absentRows{target: target}
-	add := func(key []byte) { l.absent.keys.Add(keyset.HashBytes(key)) }
-	if l.deletes() == nil {
+	add := func(key []byte) { l.absent.rows.Add(keyset.HashBytes(key)) }
+	switch target, ok := l.sink.(keyedTarget); {
+	case !ok || !l.removesRows() || len(l.sink.Key()) == 0:
+	case l.deletes() == nil:
 		err = target.ScanDropped(ctx, add)
-	} else {
+	default:
 		err = l.scanAbsent(ctx, add)
 	}
-	if err != nil {
+	if err == nil && l.replacesSet() {
+		err = l.findAbsentParents(ctx)
+	}
+	return cmp.Or(err, l.absent.rows.Err(), l.absent.parents.Err())
+}
+
+// replacesSet reports whether the load's records take the place of the job's set, which has listed the same ones.
+func (l *loader) replacesSet() bool {
+	return l.keepsSet() && (l.follower == nil || l.fullRead) && !l.run.Backfill && l.visits.Changes == nil && !l.visits.Timed && !l.asksByTime()
+}
+
+func (l *loader) findAbsentParents(ctx context.Context) error {
+	draft := l.lastCommit().Set
+	current, err := l.sets().Current(ctx, draft.Name)
+	if err != nil || current == nil || current.Source != l.setSource() {
 		return err
 	}
-	return l.absent.keys.Err()
+	var listed keyset.Set
+	defer listed.Close()
+	for row, err := range l.sets().DraftRows(ctx, draft) {
+		if err != nil {
+			return err
+		}
+		listed.Add(l.parentKey(row))
+	}
+	for row, err := range current.Rows(ctx, 0) {
+		if err != nil {
+			return err
+		}
+		if key := l.parentKey(row); !listed.Has(key) {
+			l.absent.parents.Add(key)
+		}
+	}
+	return listed.Err()
+}
+
+func (j *resolvedJob) parentKey(row string) uint64 {
+	return keyset.Hash(state.RowKey(row, j.sync.Reader.Publish.Key))
 }
 
 // scanAbsent visits the rows that deletes would remove, but for those whose own record or parent record says so.
@@ -126,20 +153,27 @@ func (l *loader) keepAbsent(page source.Page) source.Page {
 	return page
 }
 
-// isAbsent reports whether a record is the first that can be loaded for an absent row.
+// isAbsent reports whether a record is the first to come for an absent row or parent.
 func (l *loader) isAbsent(rec record.Record, params string) bool {
-	a := l.absent
-	row, keep, _ := l.row(rec, params)
-	if a == nil || !keep {
+	a := &l.absent
+	if a.parents.Len() > 0 {
+		values, _ := l.setExtractor.Extract(rec, params)
+		a.text = appendObject(a.text[:0], l.sync.Reader.Publish.Columns, values)
+		if key := l.parentKey(string(a.text)); a.parents.Has(key) {
+			return a.found.Add(key)
+		}
+	}
+	target, ok := l.sink.(keyedTarget)
+	if !ok || a.rows.Len() == 0 {
 		return false
 	}
-	var ok bool
-	if a.text, ok = a.target.AppendKey(a.text[:0], l.sink.Key(), row); !ok {
-		return false
+	row, keep, _ := l.row(rec, params)
+	if keep {
+		a.text, keep = target.AppendKey(a.text[:0], l.sink.Key(), row)
 	}
 	key := keyset.HashBytes(a.text)
 	// A swap also drops the row of a dirty record, which the first read has counted.
-	return a.keys.Has(key) && (l.deletes() != nil || a.target.Check(row) == nil) && a.found.Add(key)
+	return keep && a.rows.Has(key) && (l.deletes() != nil || target.Check(row) == nil) && a.found.Add(key)
 }
 
 // sourceJournal yields the journal's entries for the read that is under way.

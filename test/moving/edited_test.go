@@ -6,7 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"ferry/localstack/must"
 	"ferry/localstack/mysqld/mysqltest"
+	"ferry/shared/data/state"
 	"ferry/shared/data/tally"
 )
 
@@ -14,7 +16,7 @@ import (
 func reload(t *testing.T, s scenario, before, during func(*api)) (tr *trial, result tally.Result, requests [2]int) {
 	t.Helper()
 	var db *mysqltest.Database
-	if s.Mode == deletes || s.Seed > 0 {
+	if s.Mode == deletes || s.OnMySQL {
 		db = mysqltest.New(t)
 	}
 	tr = newTrial(t, s, db, func(a *api) http.HandlerFunc {
@@ -68,7 +70,7 @@ func TestEditedRecordKeepsItsRow(t *testing.T) {
 	})
 	for _, mode := range []string{swap, deletes} {
 		t.Run(mode+" on MySQL", func(t *testing.T) {
-			check(t, scenario{Seed: 1, Rows: 95, Size: 20, Order: "name", Paging: "cursor", Mode: mode, Requests: 1})
+			check(t, scenario{OnMySQL: true, Rows: 95, Size: 20, Order: "name", Paging: "cursor", Mode: mode, Requests: 1})
 		})
 	}
 }
@@ -95,6 +97,21 @@ func TestSecondReadIsOnlyForRowsThatDependOnIt(t *testing.T) {
 					t.Errorf("%v requests gave %d rows for %d records; %v", requests, len(tr.table()), len(want), result)
 				}
 			})
+		}
+	}
+}
+
+// Other jobs would delete the children of a parent that its set lacks.
+func TestEditedParentStaysInItsSet(t *testing.T) {
+	s := scenario{Rows: 95, Size: 20, Order: "name", Paging: "cursor", Mode: upsert, Requests: 1, Publishes: true}
+	for _, c := range []struct {
+		during func(*api)
+		reads  int
+	}{{unchanged, 1}, {renameLastToFirst, 2}} {
+		tr, _, requests := reload(t, s, unchanged, c.during)
+		set := must.Get(state.NewSets(tr.files, tr.api.clock.Now).Current(t.Context(), "items"))
+		if set.Len != 95 || requests[1] != c.reads*requests[0] {
+			t.Errorf("%v requests left %d parents", requests, set.Len)
 		}
 	}
 }

@@ -22,10 +22,12 @@ type scenario struct {
 	Rate    float64 // Changes for each request.
 	Changes string  // Of i, u and d: inserts, updates and deletes.
 
-	Mode     string
-	Requests int     // In flight.
-	Mishaps  float64 // The chance, at each commit, that the runner dies or its time runs out.
-	ReadOnce bool
+	Mode      string
+	Requests  int     // In flight.
+	Mishaps   float64 // The chance, at each commit, that the runner dies or its time runs out.
+	ReadOnce  bool
+	Publishes bool // The job keeps a set of its records.
+	OnMySQL   bool // For reload.
 
 	// HiddenKey leaves the reader no way to know a changed record: its id has another name, and passes through a transformer.
 	HiddenKey bool
@@ -131,6 +133,9 @@ func (s scenario) job(api, database string) string {
 	}
 	if s.ReadOnce {
 		more += `,"readOnce":true`
+	}
+	if s.Publishes {
+		more += `,"redisParamsConfig":{"isEnable":true,"paramsKey":"items","column":["id"],"key":["id"]}`
 	}
 	name, reader := "httpreader", fmt.Sprintf(`"httpUrl":%q,"resultChannel":"data",%s`, rows, paging)
 	if s.isRestAPI() {

@@ -38,19 +38,27 @@ func (s *Sets) Merge(ctx context.Context, draft Set, current *Set, key []string,
 			return merged, err
 		}
 	}
-	return s.appendOthers(ctx, merged, older.Rows(ctx, 0), newer.Rows(ctx, 0), fence, func(row string) string {
-		var values string
-		for name, value := range gjson.Parse(row).ForEach {
-			if !slices.Contains(key, name.Str) {
-				continue
-			}
-			if value.Type == gjson.Null {
-				return row // It has no key, and only an equal row can stand for it.
-			}
-			values += value.Raw + "\x00"
+	return s.appendOthers(ctx, merged, older.Rows(ctx, 0), newer.Rows(ctx, 0), fence, func(row string) string { return RowKey(row, key) })
+}
+
+// RowKey returns a text that is the same for the rows with one key.
+func RowKey(row string, key []string) (values string) {
+	for name, value := range gjson.Parse(row).ForEach {
+		if !slices.Contains(key, name.Str) {
+			continue
 		}
-		return values
-	})
+		if value.Type == gjson.Null {
+			return row // It has no key, and only an equal row can stand for it.
+		}
+		values += value.Raw + "\x00"
+	}
+	return values
+}
+
+// DraftRows yields the rows that a draft has so far.
+func (s *Sets) DraftRows(ctx context.Context, draft Set) iter.Seq2[string, error] {
+	draft.codec = s.codec
+	return draft.Rows(ctx, 0)
 }
 
 // Changes returns a draft with the rows of a set added that an earlier version did not have.

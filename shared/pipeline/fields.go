@@ -32,9 +32,9 @@ type fields struct {
 	// follows a crash cannot work that out, as this run may by then be the last.
 	New []string `json:"new,omitempty"`
 
-	Altering []mysql.Alteration `json:"altering,omitempty"` // Changes to the table that may have been made, and have no note yet.
-	Added    []string           `json:"added,omitempty"`    // The columns that this load has added to the table.
-	Unfilled []string           `json:"unfilled,omitempty"` // Other columns that earlier runs did not write, in rows that this one does not read.
+	Altering []mysql.Alteration `json:"altering,omitempty"` // Changes to the table that this load may have made.
+	Altered  []mysql.Alteration `json:"altered,omitempty"`  // Those that it has.
+	Unfilled []string           `json:"unfilled,omitempty"` // Columns that the table had and earlier runs did not write, in rows that this one does not read.
 }
 
 // with returns f with one page's counts added.
@@ -84,43 +84,7 @@ func (l *loader) recordFields() {
 	}
 	f.Unmapped = l.mergeUnmapped(f.Unmapped, l.unmapped())
 	f.New = slices.DeleteFunc(slices.Clone(f.Unmapped), func(name string) bool { return slices.Contains(l.shape.Unmapped, name) })
-	if f.Altering != nil {
-		f.Added, f.Altering = slices.Concat(f.Added, l.table.NoteAlterations(f.Altering)), nil
-	}
-	if l.shape.Written != nil && l.leavesOlderRows() {
-		f.Unfilled = slices.DeleteFunc(l.writtenColumns(f.Matched), func(name string) bool {
-			isIt := func(other string) bool { return strings.EqualFold(name, other) }
-			return slices.ContainsFunc(l.shape.Written, isIt) || slices.ContainsFunc(f.Added, isIt)
-		})
-	}
-}
-
-// leavesOlderRows reports whether the table keeps rows of earlier runs that this one does not read again.
-func (j *resolvedJob) leavesOlderRows() bool {
-	table := j.sync.Writer.MySQL
-	switch {
-	case table == nil || table.Swap || mysql.Empties(*table, j.params.Show) || j.params.Uses(table.Table).Time:
-		return false
-	case j.follower != nil:
-		return !j.fullRead && (j.cursors.stored.Value != "" || len(j.cursors.stored.Slices) > 0)
-	}
-	return j.run.Job.UsesTime
-}
-
-// writtenColumns returns the names of the table's columns that the job names, and of those that "*" has matched.
-func (j *resolvedJob) writtenColumns(matched map[string]job.Path) []string {
-	table := j.sync.Writer.MySQL
-	if table == nil {
-		return nil
-	}
-	names := j.program.Columns()
-	if j.sync.Reader.AllFields {
-		names = names[:len(j.sync.Reader.Columns)]
-	}
-	for i := range min(len(names), len(table.Columns)) {
-		names[i] = table.Columns[i].Name
-	}
-	return append(names, slices.Sorted(maps.Keys(matched))...)
+	l.recordNewColumns(f)
 }
 
 // expectedColumns returns the places of the columns that nearly every record of earlier runs had.
@@ -221,13 +185,7 @@ func (l *loader) fieldNotes() []string {
 		return nil
 	}
 	notes := l.absentColumns(done.Fields, done.Read)
-	if names := done.Fields.Unfilled; len(names) > 0 {
-		remedy := "a backfill of their dates"
-		if l.follower != nil {
-			remedy = "the next full read, which `ferry cursor JOB --reset` asks for"
-		}
-		notes = append(notes, fmt.Sprintf("new in the job: %s; rows from earlier runs hold NULL or a default there until %s", strings.Join(names, ", "), remedy))
-	}
+	notes = append(notes, l.unfilledNote(done.Fields.Unfilled)...)
 	return append(notes, unmappedNote(done.Fields.New)...)
 }
 

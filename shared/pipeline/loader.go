@@ -77,6 +77,7 @@ func (j *resolvedJob) executeSync(ctx context.Context) (tally.Result, error) {
 	l.uploading.Wait()
 
 	result := l.lastCommit().Result
+	j.note(&result, alterationNotes(l.pending.Fields.Altered)...)
 	j.note(&result, l.notes...)
 	j.note(&result, target.Notes()...)
 	if j.run.Replay != nil {

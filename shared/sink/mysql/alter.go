@@ -65,6 +65,7 @@ func (s *Sink) Fit(ctx context.Context, rows [][]record.Value, remember func([]A
 type Alteration struct {
 	Column   string `json:"column"`
 	From     string `json:"from,omitempty"`     // Its type before it is widened; empty if it is added.
+	To       string `json:"to,omitempty"`       // Set once it is made.
 	Respells bool   `json:"respells,omitempty"` // MySQL turns the values that it holds into text.
 }
 
@@ -79,23 +80,15 @@ func (s *Sink) alterations(rows [][]record.Value, collation string) (clauses []s
 	return clauses, changes
 }
 
-// NoteAlterations adds to Notes those of some planned changes that the table has had, and returns the columns that they added.
-func (s *Sink) NoteAlterations(planned []Alteration) (added []string) {
+// Made returns those of some planned changes that the table has had.
+func (s *Sink) Made(planned []Alteration) (made []Alteration) {
 	for _, change := range planned {
-		switch c := s.layout.column(change.Column); {
-		case c == nil || c.missing || c.spelling == change.From || slices.Contains(added, c.name):
-		case change.From == "":
-			added = append(added, c.name)
-		case change.Respells:
-			s.note(fmt.Sprintf("column %s was widened from %s to %s; older rows have MySQL's spelling of their values until the next full read", c.name, change.From, c.spelling))
-		default:
-			s.note(fmt.Sprintf("column %s was widened from %s to %s", c.name, change.From, c.spelling))
+		if c := s.layout.column(change.Column); c != nil && !c.missing && c.spelling != change.From {
+			change.To = c.spelling
+			made = append(made, change)
 		}
 	}
-	if added != nil {
-		s.note("added to the table: " + strings.Join(added, ", ") + "; rows from earlier runs hold NULL there until the next full read")
-	}
-	return added
+	return made
 }
 
 // Types spells the names and types of the columns at some places in the rows. A key's canonical form changes with them.

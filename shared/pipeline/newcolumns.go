@@ -1,0 +1,99 @@
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ferry/shared/job"
+	"ferry/shared/sink/mysql"
+)
+
+// recordNewColumns follows a change to the table, or to the columns that are written.
+func (l *loader) recordNewColumns(f *fields) {
+	if f.Altering != nil {
+		f.Altered, f.Altering = slices.Concat(f.Altered, l.table.Made(f.Altering)), nil
+	}
+	if l.shape.Written != nil && l.leavesOlderRows() {
+		known := slices.Concat(l.shape.Written, addedColumns(f.Altered))
+		f.Unfilled = slices.DeleteFunc(l.writtenColumns(f.Matched), func(name string) bool {
+			return slices.ContainsFunc(known, func(other string) bool { return strings.EqualFold(name, other) })
+		})
+	}
+}
+
+// leavesOlderRows reports whether the table keeps rows of earlier runs that this one does not read again.
+func (j *resolvedJob) leavesOlderRows() bool {
+	table := j.sync.Writer.MySQL
+	switch {
+	case table == nil || table.Swap || mysql.Empties(*table, j.params.Show) || j.params.Uses(table.Table).Time:
+		return false
+	case j.follower != nil:
+		return !j.fullRead && (j.cursors.stored.Value != "" || len(j.cursors.stored.Slices) > 0)
+	}
+	return j.run.Job.UsesTime
+}
+
+// writtenColumns returns the names of the table's columns that the job names, and of those that "*" has matched.
+func (j *resolvedJob) writtenColumns(matched map[string]job.Path) []string {
+	table := j.sync.Writer.MySQL
+	if table == nil {
+		return nil
+	}
+	names := j.program.Columns()
+	if j.sync.Reader.AllFields {
+		names = names[:len(j.sync.Reader.Columns)]
+	}
+	for i := range min(len(names), len(table.Columns)) {
+		names[i] = table.Columns[i].Name
+	}
+	return append(names, slices.Sorted(maps.Keys(matched))...)
+}
+
+func addedColumns(changes []mysql.Alteration) (names []string) {
+	for _, change := range changes {
+		if change.From == "" && !slices.Contains(names, change.Column) {
+			names = append(names, change.Column)
+		}
+	}
+	return names
+}
+
+// alterationNotes sums up a load's changes to the table, so that it does not matter which batches brought them.
+func alterationNotes(changes []mysql.Alteration) (notes []string) {
+	added, widened := addedColumns(changes), map[string]mysql.Alteration{}
+	if added != nil {
+		slices.Sort(added)
+		notes = append(notes, "added to the table: "+strings.Join(added, ", ")+"; rows from earlier runs hold NULL there until the next full read")
+	}
+	for _, change := range changes {
+		if first, again := widened[change.Column]; again {
+			change.From, change.Respells = first.From, change.Respells || first.Respells
+		}
+		if change.From != "" {
+			widened[change.Column] = change
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(widened)) {
+		change := widened[name]
+		switch note := fmt.Sprintf("column %s was widened from %s to %s", name, change.From, change.To); {
+		case change.Respells:
+			notes = append(notes, note+"; older rows have MySQL's spelling of their values until the next full read")
+		case !slices.Contains(added, name):
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+func (j *resolvedJob) unfilledNote(names []string) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	remedy := "a backfill of their dates"
+	if j.follower != nil {
+		remedy = "the next full read, which `ferry cursor JOB --reset` asks for"
+	}
+	return []string{fmt.Sprintf("new in the job: %s; rows from earlier runs hold NULL or a default there until %s", strings.Join(names, ", "), remedy)}
+}

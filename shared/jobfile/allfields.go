@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ferry/shared/data/record"
+	"ferry/shared/data/transform"
 	"ferry/shared/job"
 )
 
@@ -26,6 +27,8 @@ func (p *parser) matchByName(s *job.Sync, content *contentKeys) {
 	case !reader.AllFields && w.NewColumns != "" && w.NewColumns != job.NoteColumns:
 		p.fail(content.Writer.Parameter, `"newColumns" is for the fields that * finds: put * among the columns of the reader and the writer, or remove it`)
 	case !reader.AllFields:
+	case p.writesAllFields && w.Columns == nil && reader.Columns != nil && s.Transform.SQL != "":
+		p.fail(columns, "the values of transformSql are matched by position: name their columns beside *")
 	case p.writesAllFields && w.Columns == nil:
 		for _, c := range reader.Columns {
 			name := record.Unique(cmp.Or(record.SnakeCase(c.Name), "field"), func(name string) bool {
@@ -38,5 +41,15 @@ func (p *parser) matchByName(s *job.Sync, content *contentKeys) {
 			plural(len(reader.Columns), "column"), plural(len(w.Columns), "column"))
 	case !p.writesAllFields && (w.Create || w.NewColumns == job.AddColumns):
 		p.fail(columns, `with * in the reader, Ferry makes columns only for * in the writer: write "column": ["*"] here, or name the reader's fields`)
+	}
+}
+
+// checkBesideAllFields holds a transform to the columns that the reader names. Those that "*" finds pass by it, row by row.
+func (p *parser) checkBesideAllFields(content *contentKeys, s *job.Sync, program *transform.Program) {
+	switch named, made := len(s.Reader.Columns), len(program.Columns()); {
+	case program.Plan() != nil || program.NamesTargets():
+		p.reject(&content.Transformer, "beside *, transformSql must be a SELECT that takes one row at a time: name all of the reader's fields")
+	case made != named:
+		p.reject(&content.Transformer, "beside * the reader has %s and transformSql gives %s: give one for each", plural(named, "column"), plural(made, "value"))
 	}
 }

@@ -17,6 +17,9 @@ func TestColumnsByName(t *testing.T) {
 		{`"a", "b"`, `"column": ["a", "*"]`, "", "use it alone"},
 		{`"a"`, `"column": ["a"], "newColumns": "add"`, "", "is for the fields that * finds"},
 		{`"*"`, `"column": ["*"]`, `, "transformer": {"transformSql": "SELECT a FROM t"}`, "a transform must know its columns"},
+		{`"a", "*"`, `"column": ["*"]`, `, "transformer": {"transformSql": "SELECT a FROM t"}`, "name their columns beside *"},
+		{`"a", "*"`, `"column": ["a", "*"]`, `, "transformer": {"transformSql": "SELECT a, a AS b FROM t"}`, "transformSql gives 2 values"},
+		{`"a", "*"`, `"column": ["a", "*"]`, `, "transformer": {"transformSql": "SELECT MAX(a) FROM t"}`, "one row at a time"},
 	} {
 		file, err := Parse(fmt.Appendf(nil, `{"job": {"content": [{
 			"reader": {"name": "httpreader", "parameter": {"httpUrl": "http://127.0.0.1", "column": [%s]}},

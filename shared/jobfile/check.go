@@ -66,15 +66,19 @@ func (p *parser) checkRequests(r job.Reader, set *param.Set) error {
 
 // checkRows follows the rows from the reader through the transform to the writer.
 func (p *parser) checkRows(content *contentKeys, s *job.Sync, set *param.Set) {
-	if s.Reader.AllFields && (s.Transform.SQL != "" || s.Transform.Steps != nil) {
-		p.reject(&content.Transformer, "a transform must know its columns, and * finds them only during a run: name the reader's fields")
+	if s.Reader.AllFields && len(s.Reader.Columns) == 0 && (s.Transform.SQL != "" || s.Transform.Steps != nil) {
+		p.reject(&content.Transformer, "a transform must know its columns, and * finds them only during a run: name the fields that it uses beside *")
 	}
-	if s.Reader.AllFields || len(s.Reader.Columns) == 0 || content.Transformer != nil && p.failedWithin(p.at(&content.Transformer)) {
+	if len(s.Reader.Columns) == 0 || content.Transformer != nil && p.failedWithin(p.at(&content.Transformer)) {
 		return
 	}
 	program, err := transform.Compile(s.Transform, s.Reader.Columns, transform.Options{Zone: p.file.Job.Zone, Now: anyTime, Params: set})
 	if err != nil {
 		p.reject(&content.Transformer, "%v", err)
+		return
+	}
+	if s.Reader.AllFields {
+		p.checkBesideAllFields(content, s, program)
 		return
 	}
 	p.checkQuery(content, s, program)

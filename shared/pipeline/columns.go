@@ -49,9 +49,9 @@ func (j *resolvedJob) startMatching(t table, earlier map[string]job.Path) error 
 		j.matcher.fields.Exclude(deletes.Column, job.Column{})
 	}
 	if t == nil {
-		return j.useColumns(reader.Columns)
+		return j.useColumns(nil)
 	}
-	columns := slices.Clone(t.RowColumns())
+	columns := slices.Clone(t.RowColumns()[len(reader.Columns):])
 	for _, c := range t.Offered() {
 		j.matcher.fields.Offer(c.Name)
 		if path, known := earlier[c.Name]; known && !c.Discovered {
@@ -60,7 +60,7 @@ func (j *resolvedJob) startMatching(t table, earlier map[string]job.Path) error 
 		if c.Discovered {
 			j.matcher.fields.Restore(c.Name, c.Path)
 		}
-		if i := slices.IndexFunc(columns, func(other job.Column) bool { return other.Name == c.Name }); i >= len(reader.Columns) {
+		if i := slices.IndexFunc(columns, func(other job.Column) bool { return other.Name == c.Name }); i >= 0 {
 			c.Optional = !c.Discovered || t.AddsColumns() // Otherwise a renamed field would leave its values out of the table.
 			columns[i] = c                                // So that the source can be told where the key is.
 		}
@@ -87,7 +87,7 @@ func (j *resolvedJob) matchFields(ctx context.Context, records iter.Seq2[record.
 	m.fields.Assign()
 	found := m.fields.Columns()
 	if m.table == nil {
-		return j.useColumns(slices.Concat(reader.Columns, found))
+		return j.useColumns(found)
 	}
 	if err := m.table.SetFields(ctx, found); err != nil {
 		return err
@@ -106,7 +106,7 @@ func (j *resolvedJob) matchFields(ctx context.Context, records iter.Seq2[record.
 	case j.sync.Writer.MySQL.NewColumns == job.FailOnColumns:
 		return fault.Permanent(fmt.Errorf(`the table has no column for the fields %s, and "newColumns" is "fail": add the columns, or set it to "add" or "note"`, fields))
 	}
-	return j.useColumns(m.table.RowColumns())
+	return j.useColumns(taken)
 }
 
 func fieldName(c job.Column) string {

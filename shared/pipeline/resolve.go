@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
@@ -23,6 +24,7 @@ type resolvedJob struct {
 	run    Run
 	env    Env
 	params *param.Set
+	began  time.Time // The transform's CURRENT_TIMESTAMP.
 
 	// The rest is for sync jobs.
 	sync      *job.Sync
@@ -54,7 +56,7 @@ func Params(ctx context.Context, run Run, env Env) (*param.Set, error) {
 
 func resolve(ctx context.Context, run Run, env Env) (*resolvedJob, error) {
 	params, err := Params(ctx, run, env)
-	j := &resolvedJob{run: run, env: env, params: params, sync: run.Job.Sync}
+	j := &resolvedJob{run: run, env: env, params: params, began: env.Clock.Now(), sync: run.Job.Sync}
 	if err != nil || j.sync == nil {
 		return j, err
 	}
@@ -74,20 +76,24 @@ func resolve(ctx context.Context, run Run, env Env) (*resolvedJob, error) {
 	if err := j.followCursor(ctx); err != nil {
 		return nil, err
 	}
-	return j, j.useColumns(j.sync.Reader.Columns)
+	return j, j.useColumns(nil)
 }
 
-// useColumns sets the columns that are taken from each record. With "*" they change during a run.
-func (j *resolvedJob) useColumns(columns []job.Column) (err error) {
-	j.columns = columns
-	if j.extractor, err = j.newExtractor(columns); err != nil {
+// useColumns takes from each record the columns that the reader names, and those that "*" has found, which change during a run.
+func (j *resolvedJob) useColumns(found []job.Column) (err error) {
+	named := j.sync.Reader.Columns
+	j.columns = slices.Concat(named, found)
+	if j.extractor, err = j.newExtractor(j.columns); err != nil {
 		return err
 	}
 	if j.matcher.fields != nil {
 		j.extractor.Watch(j.matcher.fields)
 	}
-	j.program, err = transform.Compile(j.sync.Transform, columns, transform.Options{Zone: j.run.Job.Zone, Now: j.env.Clock.Now(), Params: j.params})
-	return fault.Invalid(err)
+	if j.program, err = transform.Compile(j.sync.Transform, named, transform.Options{Zone: j.run.Job.Zone, Now: j.began, Params: j.params}); err != nil {
+		return fault.Invalid(err)
+	}
+	j.program.Carry(found)
+	return nil
 }
 
 func (j *resolvedJob) readsXML() bool {

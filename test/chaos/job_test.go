@@ -77,7 +77,7 @@ var targets = []target{
 	{name: "upsert with no ledger", keyed: true, noLedger: true, writer: `"writeMode": "update"`},
 	{name: "remove", keyed: true, gone: "FALSE", shrinks: true, writer: `"writeMode": "update", "deletes": {"where": "k >= 0"}, ` + postSQL},
 	{name: "mark", keyed: true, gone: "gone", writer: `"writeMode": "update", "deletes": {"where": "k >= 0", "column": "gone"}, "maxShrink": 1`},
-	// A transform cannot go with "*", so the unwanted records are flagged.
+	// This one flags the unwanted records, where the others filter them.
 	{name: "by name", keyed: true, byName: true, gone: "FALSE",
 		writer: `"writeMode": "update", "newColumns": "add", "deletes": {"where": "k >= 0", "when": "CAST(qty AS STRING) = '7'"}, "maxShrink": 1`},
 	{name: "query", query: true, writer: postSQL},

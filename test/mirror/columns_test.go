@@ -307,3 +307,14 @@ func TestAChangeToTheTableIsNotedThoughItsClaimCommitsNothingMore(t *testing.T) 
 	w.Exec("DROP TRIGGER stop")
 	w.noted(w.ok(w.resume()), "added to the table: late", "column n was widened from bigint", "to decimal(")
 }
+
+func TestEveryOtherFieldPassesByATransform(t *testing.T) {
+	w := newMirror(t, "", upsert+`, "createTable": true, "primaryKey": ["id"], "deletes": "remove", "column": ["loud", "*"]`)
+	w.reader = byCursor + `, "column": ["name", "*"]`
+	w.transformer = `"transformer": {"transformSql": "SELECT UPPER(name) FROM t WHERE name <> 'no'"},`
+	w.put(`{"id":1,"name":"a"}`, `{"id":2,"name":"b"}`, `{"id":3,"name":"no"}`)
+	w.put(`{"id":1,"name":"a"}`, `{"id":2,"name":"no"}`, `{"id":4,"name":"d","late":7}`)
+	w.want("SELECT id, loud, late FROM items ORDER BY id", "1|A|NULL 4|D|7")
+	w.wantColumns("loud:text id:bigint late:bigint")
+	w.wantNoDiff()
+}

@@ -4,6 +4,7 @@ package transform
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,9 @@ type Program struct {
 	plan    *Plan
 	named   bool
 	output  []job.Column
+
+	carried int // How many columns at the end of a row pass by the stages.
+	joined  []record.Value
 }
 
 // stage makes one row from another, or drops it.
@@ -123,6 +127,11 @@ func (s *stage) describe(input []job.Column) []job.Column {
 	return output
 }
 
+// Carry has rows end in more columns, which the transform does not see and which follow its results. It must have no Plan.
+func (p *Program) Carry(columns []job.Column) {
+	p.carried, p.output = len(columns), slices.Concat(p.output, columns)
+}
+
 // NamesTargets reports whether the names in Output are those that an INSERT gives for the table's columns.
 func (p *Program) NamesTargets() bool { return p.named }
 
@@ -139,12 +148,20 @@ func (p *Program) Columns() []string { return job.ColumnNames(p.output) }
 // Apply transforms a row of the reader's columns, without changing it. The next call
 // overwrites out, but not the texts in it. A row that is dirty is not kept.
 func (p *Program) Apply(row []record.Value) (out []record.Value, keep bool, rej *record.Reject) {
+	if p.stages == nil {
+		return row, true, nil
+	}
+	out = row[:len(row)-p.carried]
 	for _, s := range p.stages {
-		if row, keep, rej = s.apply(p.machine, row); !keep {
+		if out, keep, rej = s.apply(p.machine, out); !keep {
 			return nil, false, rej
 		}
 	}
-	return row, true, nil
+	if p.carried == 0 {
+		return out, true, nil
+	}
+	p.joined = append(append(p.joined[:0], out...), row[len(row)-p.carried:]...)
+	return p.joined, true, nil
 }
 
 func (s *stage) apply(m *machine, row []record.Value) (out []record.Value, keep bool, rej *record.Reject) {

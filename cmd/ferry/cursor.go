@@ -111,8 +111,8 @@ func (a *app) cursor(ctx context.Context, cursors *state.Cursors, j *job.Job, fl
 	if err != nil {
 		return err
 	}
-	if mark, known := cursor.Slices[flags.slice]; known {
-		cursor.Mark, cursor.Slices = mark, nil
+	if bookmark, known := cursor.Slices[flags.slice]; known {
+		cursor.Bookmark, cursor.Slices = bookmark, nil
 	} else if flags.slice != "" {
 		if cursor.Slices = cursor.Matching(flags.slice); len(cursor.Slices) == 0 {
 			return fault.Invalidf("%s has no slice %q: `ferry cursor %[1]s` lists them", j.Name, flags.slice)
@@ -137,24 +137,24 @@ func checkCursorValue(j *job.Job, value string) error {
 func (a *app) printCursor(j *job.Job, cursor state.Cursor) error {
 	type slice struct {
 		Name string `json:"slice"`
-		state.Mark
+		state.Bookmark
 	}
-	var marks []slice
+	var bookmarks []slice
 	var rows [][]string
 	for _, name := range slices.Sorted(maps.Keys(cursor.Slices)) {
-		mark := cursor.Slices[name]
-		marks = append(marks, slice{name, mark})
-		rows = append(rows, []string{name, cmp.Or(mark.Value, "start"), timeCell(mark.Updated.In(j.Zone)), mark.Error})
+		bookmark := cursor.Slices[name]
+		bookmarks = append(bookmarks, slice{name, bookmark})
+		rows = append(rows, []string{name, cmp.Or(bookmark.Value, "start"), timeCell(bookmark.Updated.In(j.Zone)), bookmark.Error})
 	}
 	start := j.Sync.Reader.Incremental.Start
 	switch {
 	case a.asJSON:
 		return a.printJSON(struct {
 			Job string `json:"job"`
-			state.Mark
+			state.Bookmark
 			Start  string  `json:"start"`
 			Slices []slice `json:"slices,omitempty"`
-		}{j.Name, cursor.Mark, start, marks})
+		}{j.Name, cursor.Bookmark, start, bookmarks})
 	case rows != nil:
 		return a.printTable([]string{"SLICE", "CURSOR", "LAST READ", "ERROR"}, rows)
 	case cursor.Value == "":

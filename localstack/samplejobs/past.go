@@ -142,10 +142,10 @@ func (o Options) deploySource(ctx context.Context, account *emulator.Account) er
 
 func (p *past) moveCursors(ctx context.Context, r *run.Run) error {
 	return state.NewCursors(p.Files).Update(ctx, r.Job(), state.Source{ID: "sample"}, 0, func(c *state.Cursor) {
-		c.Slices = map[string]state.Mark{}
+		c.Slices = map[string]state.Bookmark{}
 		for _, region := range []string{"east", "north", "south"} {
 			seen := r.Cyctime.Add(-time.Duration(p.random.IntN(3600)) * time.Second)
-			c.Slices["region="+region] = state.Mark{Value: seen.UTC().Format(time.RFC3339), Run: r.ID, Updated: p.Clock.Now()}
+			c.Slices["region="+region] = state.Bookmark{Value: seen.UTC().Format(time.RFC3339), Run: r.ID, Updated: p.Clock.Now()}
 		}
 	})
 }

@@ -29,14 +29,14 @@ type move struct {
 
 // settle decides where a cursor may go after a whole read.
 func (m *move) settle(l *loader, slice string, read incremental.Progress) {
-	mark, known := l.cursors.stored.Slices[slice]
+	bookmark, known := l.cursors.stored.Slices[slice]
 	if !known {
-		mark = l.cursors.stored.Mark
+		bookmark = l.cursors.stored.Bookmark
 	}
-	if mark.Run == l.run.ID { // An earlier claim stored it, so this run has proved nothing of it.
-		mark.Unproven = ""
+	if bookmark.Run == l.run.ID { // An earlier claim stored it, so this run has proved nothing of it.
+		bookmark.Unproven = ""
 	}
-	m.value, m.unproven = l.follower.Settle(read, l.env.Clock.Now(), mark.Unproven)
+	m.value, m.unproven = l.follower.Settle(read, l.env.Clock.Now(), bookmark.Unproven)
 	m.progress = nil
 }
 
@@ -120,7 +120,7 @@ func (l *loader) advanceCursors(ctx context.Context, done checkpoint, whole bool
 		}
 		l.applyMoves(stored, moves, load.Began)
 		if whole && c.perSlice && load.Source != "" {
-			stored.Mark = state.Mark{Run: l.run.ID, Updated: now}
+			stored.Bookmark = state.Bookmark{Run: l.run.ID, Updated: now}
 			l.dropUnlisted(stored, moves)
 		}
 	})
@@ -128,32 +128,32 @@ func (l *loader) advanceCursors(ctx context.Context, done checkpoint, whole bool
 
 func (l *loader) applyMoves(stored *state.Cursor, moves map[string]*move, began time.Time) {
 	now := l.env.Clock.Now()
-	moved := func(mark state.Mark, m *move) state.Mark {
-		if m.value != "" && (l.follower.Less(mark.Value, m.value) || !l.follower.Trusts(mark.Value, now)) {
-			mark.Value = m.value
+	moved := func(bookmark state.Bookmark, m *move) state.Bookmark {
+		if m.value != "" && (l.follower.Less(bookmark.Value, m.value) || !l.follower.Trusts(bookmark.Value, now)) {
+			bookmark.Value = m.value
 		}
 		if m.value != "" {
-			mark.Unproven = m.unproven
+			bookmark.Unproven = m.unproven
 		}
-		if mark.Error = m.failure; m.read {
-			mark.Run, mark.Updated = l.run.ID, now
+		if bookmark.Error = m.failure; m.read {
+			bookmark.Run, bookmark.Updated = l.run.ID, now
 		}
-		return mark
+		return bookmark
 	}
 	if stored.Slices == nil && l.cursors.perSlice {
-		stored.Slices = make(map[string]state.Mark, len(moves))
+		stored.Slices = make(map[string]state.Bookmark, len(moves))
 	}
 	for slice, m := range moves {
-		mark, known := stored.Slices[slice]
+		bookmark, known := stored.Slices[slice]
 		if !known {
-			mark = state.Mark{Value: stored.Value}
+			bookmark = state.Bookmark{Value: stored.Value}
 		}
-		if setByUser := mark.Run == "" && mark.Updated.After(began); slice != "" && !setByUser {
-			stored.Slices[slice] = moved(mark, m)
+		if setByUser := bookmark.Run == "" && bookmark.Updated.After(began); slice != "" && !setByUser {
+			stored.Slices[slice] = moved(bookmark, m)
 		}
 	}
 	if m := moves[""]; m != nil {
-		stored.Mark = moved(stored.Mark, m)
+		stored.Bookmark = moved(stored.Bookmark, m)
 	}
 }
 
@@ -161,8 +161,8 @@ func (l *loader) applyMoves(stored *state.Cursor, moves map[string]*move, began 
 func (l *loader) dropUnlisted(stored *state.Cursor, moves map[string]*move) {
 	table := l.sync.Writer.MySQL
 	deletes := table != nil && table.Deletes != nil && l.fullRead
-	maps.DeleteFunc(stored.Slices, func(slice string, mark state.Mark) bool {
-		return moves[slice] == nil && (deletes || l.env.Clock.Now().Sub(mark.Updated) > keepSliceCursors)
+	maps.DeleteFunc(stored.Slices, func(slice string, bookmark state.Bookmark) bool {
+		return moves[slice] == nil && (deletes || l.env.Clock.Now().Sub(bookmark.Updated) > keepSliceCursors)
 	})
 }
 

@@ -133,14 +133,14 @@ func (j *resolvedJob) beginCursor(ctx context.Context, first *checkpoint) error 
 
 // lastValue returns the highest value that earlier runs have read of a slice, or "" if a load is not to go on from it.
 func (j *resolvedJob) lastValue(slice string, load cursor) string {
-	mark, known := j.cursors.stored.Slices[slice]
+	bookmark, known := j.cursors.stored.Slices[slice]
 	if !known {
-		mark = j.cursors.stored.Mark
+		bookmark = j.cursors.stored.Bookmark
 	}
-	if j.fullRead || load.Aside || !j.follower.Trusts(mark.Value, j.env.Clock.Now()) {
+	if j.fullRead || load.Aside || !j.follower.Trusts(bookmark.Value, j.env.Clock.Now()) {
 		return ""
 	}
-	return mark.Value
+	return bookmark.Value
 }
 
 // cursorOf returns source.SliceOptions.Cursor for a load.

@@ -30,7 +30,7 @@ func (l *loader) heldKey(forDeletes bool) string {
 	default:
 		return ""
 	}
-	return "state/sizes/" + blob.Segment(l.run.Job.Name) + "/" + digest([]string{tableIdentity(l.sync.Writer, l.params), l.params.Show(rows)}) + ".json"
+	return "state/sizes/" + blob.Segment(l.run.Job.Name) + "/" + hashOf([]string{tableIdentity(l.sync.Writer, l.params), l.params.Show(rows)}) + ".json"
 }
 
 func (l *loader) loadHeld(ctx context.Context, key string) (_ mysql.Clearing, found bool, _ error) {

@@ -169,7 +169,7 @@ func cursorSource(ctx context.Context, run Run, params *param.Set) (source state
 		}
 		parts = append(parts, name, value)
 	}
-	source.ID, source.Format1 = source.Table+"-"+digest(parts), format1Source(run)
+	source.ID, source.Format1 = source.Table+"-"+hashOf(parts), format1Source(run)
 	return source, bounded, nil
 }
 
@@ -193,7 +193,7 @@ func tableIdentity(w job.Writer, params *param.Set) string {
 			table.Database = database
 		}
 	}
-	return digest(append(slices.Sorted(slices.Values(url.Addresses)), table.String()))
+	return hashOf(append(slices.Sorted(slices.Values(url.Addresses)), table.String()))
 }
 
 // CursorRestarts reports whether changing a job from one definition to another sends its cursor back to the start value.

@@ -33,7 +33,7 @@ func (o observation) of(canonical []byte) uint64 {
 // maxListed is the most keys and parents that a scan is narrowed to. For more, the whole table is read.
 const maxListed = 5000
 
-// gaps is what keeps a read from vouching for every row. It is part of the checkpoint.
+// gaps is what keeps a read from telling of every row. It is part of the checkpoint.
 type gaps struct {
 	Keyless  int64 `json:"keyless,omitempty"`  // Dirty records whose key a transform failed to compute. Any row may be theirs.
 	Unnamed  bool  `json:"unnamed,omitempty"`  // A flagged record had no key.

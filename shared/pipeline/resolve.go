@@ -154,10 +154,10 @@ func identity(s *job.Sync, more ...string) string {
 	if target := s.Writer.MySQL; target != nil {
 		parts = append(parts, hostAndQuery().ReplaceAllString(target.Database.URL, ""), target.Database.Schema, target.Table)
 	}
-	return digest(parts)
+	return hashOf(parts)
 }
 
-func digest(parts []string) string {
+func hashOf(parts []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:8])
 }

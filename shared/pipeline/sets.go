@@ -35,7 +35,7 @@ func (j *resolvedJob) keepsSet() bool {
 
 // setSource identifies what the rows of a job's set are true of.
 func (j *resolvedJob) setSource() string {
-	return digest(append(job.ColumnNames(j.sync.Reader.Publish.Columns), j.cursors.source.ID))
+	return hashOf(append(job.ColumnNames(j.sync.Reader.Publish.Columns), j.cursors.source.ID))
 }
 
 // renewLostSet has an incremental job read from its start if it has no set to add to.
@@ -195,7 +195,7 @@ func (j *resolvedJob) visitSource() string {
 	for _, name := range slices.Sorted(maps.Keys(asked)) {
 		parts = append(parts, name, asked[name])
 	}
-	return digest(parts)
+	return hashOf(parts)
 }
 
 // listsToVisit returns the job's forEach, with a set's changes in its place where only those are visited.

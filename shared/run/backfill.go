@@ -72,7 +72,7 @@ func (p *DeployedJob) NewBackfill(req BackfillRequest, now time.Time) (*Backfill
 		return nil, fault.Invalidf("a backfill has from 1 to %d runs in parallel, not %d", MaxParallel, req.Parallel)
 	}
 	b := &Backfill{
-		Key:      Key{Owner: p.Owner, ID: p.ID + backfillMark + Stamp(now) + "-" + tagOf(Token())[:6]},
+		Key:      Key{Owner: p.Owner, ID: p.ID + backfillInfix + Stamp(now) + "-" + tagOf(Token())[:6]},
 		Deployed: *p, Parallel: max(req.Parallel, 1), Params: req.Params, Force: req.Force, BlockIfNewerSucceeded: !req.Yes,
 		State: Running, Created: now, Due: now,
 	}

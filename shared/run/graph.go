@@ -71,8 +71,8 @@ func (g Graph) CheckCycles(names []string) error {
 
 // Rewires reports whether putting the job in place of old, which may be nil, could close a cycle.
 func (p *DeployedJob) Rewires(old *DeployedJob) bool {
-	edges := func(p *DeployedJob) []string {
+	relations := func(p *DeployedJob) []string {
 		return slices.Concat(p.Policy.DependsOn, p.Policy.After, []string{"", p.Publishes}, p.Sets)
 	}
-	return len(p.Policy.DependsOn)+len(p.Policy.After)+len(p.Sets) > 0 && (old == nil || !slices.Equal(edges(p), edges(old)))
+	return len(p.Policy.DependsOn)+len(p.Policy.After)+len(p.Sets) > 0 && (old == nil || !slices.Equal(relations(p), relations(old)))
 }

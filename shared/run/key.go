@@ -22,7 +22,7 @@ type Key struct {
 	ID    string `json:"id"`
 }
 
-const backfillMark = "@backfill-"
+const backfillInfix = "@backfill-"
 
 // Job returns the name of the job that the key belongs to.
 func (k Key) Job() string {
@@ -34,7 +34,7 @@ func (k Key) Job() string {
 func (k Key) IsJob() bool { return !strings.Contains(k.ID, "@") }
 
 // IsBackfill reports whether the key names a backfill.
-func (k Key) IsBackfill() bool { return strings.Contains(k.ID, backfillMark) }
+func (k Key) IsBackfill() bool { return strings.Contains(k.ID, backfillInfix) }
 
 var (
 	ownerName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)

@@ -60,8 +60,8 @@ func (r *Run) Overdue(now time.Time) bool {
 	return r.Late || passed(r.LateAt, now)
 }
 
-// MarkUnclaimed says on a ready run that the runners which were started have claimed nothing.
-func (r *Run) MarkUnclaimed(now time.Time) {
+// ExplainUnclaimed says on a ready run that the runners which were started have claimed nothing.
+func (r *Run) ExplainUnclaimed(now time.Time) {
 	if r.Lease == "" && r.Ready(now) {
 		r.Reason = "runners are started but claim nothing: most likely the runner is in a VPC with no NAT route and cannot reach DynamoDB; run ferry doctor"
 		r.startLateTimer(now)

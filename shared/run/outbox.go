@@ -138,7 +138,7 @@ func (o Outbox) Undelivered() bool {
 // Ready reports whether a delivery is to be tried now.
 func (o Outbox) Ready(now time.Time) bool { return passed(o.Due(), now) }
 
-// Lease takes the deliveries that are due, each of which falls due again unless it is marked in time.
+// Lease takes the deliveries that are due, each of which falls due again unless its outcome is recorded in time.
 func (o Outbox) Lease(now time.Time, take func(n Notice, channel int)) {
 	for _, n := range o {
 		for i := range n.Deliveries {
@@ -151,8 +151,8 @@ func (o Outbox) Lease(now time.Time, take func(n Notice, channel int)) {
 	}
 }
 
-// Mark records how a delivery went, and reports whether that gave it up.
-func (o Outbox) Mark(id string, channel int, outcome error, now time.Time) (gaveUp bool) {
+// Record stores how a delivery went, and reports whether that gave it up.
+func (o Outbox) Record(id string, channel int, outcome error, now time.Time) (gaveUp bool) {
 	at := slices.IndexFunc(o, func(n Notice) bool { return n.ID == id })
 	if at < 0 {
 		return false

@@ -23,8 +23,8 @@ type Cursors struct{ files blob.Store }
 // NewCursors returns the cursors in an owner's place.
 func NewCursors(files blob.Store) *Cursors { return &Cursors{files} }
 
-// Mark is the highest value of its field that successful reads have met.
-type Mark struct {
+// Bookmark is the highest value of its field that successful reads have met.
+type Bookmark struct {
 	Value    string    `json:"value"` // Empty while the job is still at its start value.
 	Run      string    `json:"run,omitempty"`
 	Updated  time.Time `json:"updated,omitzero"`
@@ -36,8 +36,8 @@ type Mark struct {
 // for those that have none yet, and is empty unless it was set by the user or stored in format 1.
 type Cursor struct {
 	blob.Versioned
-	Mark
-	Slices map[string]Mark `json:"slices,omitempty"`
+	Bookmark
+	Slices map[string]Bookmark `json:"slices,omitempty"`
 
 	Wrote   bool      `json:"wrote,omitempty"` // Its runs have written rows.
 	Cyctime time.Time `json:"cyctime,omitzero"`
@@ -49,7 +49,7 @@ type Cursor struct {
 // head is a job's whole cursor in format 1. Its value is taken over by the first source that it suits.
 type head struct {
 	blob.Versioned
-	Mark
+	Bookmark
 	Source string `json:"source,omitempty"` // As format 1 identified one. It is empty in a value that the user set.
 	Resets int    `json:"resets,omitempty"`
 	Latest string `json:"latest,omitempty"` // The source that moved last.
@@ -95,9 +95,9 @@ func (c *Cursors) Open(ctx context.Context, job string, source Source) (cursor C
 func (h head) handOver(source Source) Cursor {
 	switch {
 	case h.Value != "" && h.Source == "":
-		return Cursor{Mark: h.Mark, Resets: h.Resets}
+		return Cursor{Bookmark: h.Bookmark, Resets: h.Resets}
 	case h.Value != "" && h.Source == source.Format1:
-		return Cursor{Mark: h.Mark, Resets: h.Resets, Wrote: true}
+		return Cursor{Bookmark: h.Bookmark, Resets: h.Resets, Wrote: true}
 	}
 	return Cursor{Resets: h.Resets}
 }
@@ -126,7 +126,7 @@ func (c *Cursors) Update(ctx context.Context, job string, source Source, resets 
 	}
 	return blob.Update(ctx, c.files, headKey(job), func(h *head) (bool, error) {
 		if h.handOver(source).Value != "" {
-			h.Mark, h.Source = Mark{}, ""
+			h.Bookmark, h.Source = Bookmark{}, ""
 		}
 		h.Latest = source.ID
 		return h.Resets == resets, nil
@@ -151,7 +151,7 @@ func (c *Cursors) Forget(ctx context.Context, job string, source Source) error {
 	}
 	return blob.Update(ctx, c.files, headKey(job), func(h *head) (bool, error) {
 		fromFormat1 := h.Source != ""
-		h.Mark, h.Source = Mark{}, ""
+		h.Bookmark, h.Source = Bookmark{}, ""
 		return fromFormat1, nil
 	})
 }
@@ -160,7 +160,7 @@ func (c *Cursors) Forget(ctx context.Context, job string, source Source) error {
 func (c *Cursors) Get(ctx context.Context, job string) (Cursor, error) {
 	var h head
 	if _, err := c.load(ctx, job, headKey(job), &h); err != nil || h.Latest == "" {
-		return Cursor{Mark: h.Mark, Resets: h.Resets}, err
+		return Cursor{Bookmark: h.Bookmark, Resets: h.Resets}, err
 	}
 	var cursor Cursor
 	_, err := c.load(ctx, job, cursorKey(job, h.Resets, h.Latest), &cursor)
@@ -170,23 +170,23 @@ func (c *Cursors) Get(ctx context.Context, job string) (Cursor, error) {
 // Set moves all a job's cursors to a value of the user's choice, or with "" back to its start value. It repairs damaged ones.
 func (c *Cursors) Set(ctx context.Context, job, value string) error {
 	err := blob.Update(ctx, c.files, headKey(job), func(h *head) (bool, error) {
-		*h = head{Mark: Mark{Value: value}, Resets: h.Resets + 1}
+		*h = head{Bookmark: Bookmark{Value: value}, Resets: h.Resets + 1}
 		return true, nil
 	})
 	if blob.IsDamaged(err) { // The count is lost, so it goes on from one that no cursor has.
-		return blob.Save(ctx, c.files, headKey(job), head{Mark: Mark{Value: value}, Resets: 1<<20 + rand.IntN(1<<30)})
+		return blob.Save(ctx, c.files, headKey(job), head{Bookmark: Bookmark{Value: value}, Resets: 1<<20 + rand.IntN(1<<30)})
 	}
 	return err
 }
 
 // Matching returns the slices that have every value in a name. So shop=7 finds "shop=7, kind=a" and "shop=7, kind=b".
-func (c Cursor) Matching(name string) map[string]Mark {
-	if mark, known := c.Slices[name]; known {
-		return map[string]Mark{name: mark}
+func (c Cursor) Matching(name string) map[string]Bookmark {
+	if bookmark, known := c.Slices[name]; known {
+		return map[string]Bookmark{name: bookmark}
 	}
 	found := maps.Clone(c.Slices)
 	for part := range strings.SplitSeq(name, ", ") {
-		maps.DeleteFunc(found, func(slice string, _ Mark) bool { return !slices.Contains(strings.Split(slice, ", "), part) })
+		maps.DeleteFunc(found, func(slice string, _ Bookmark) bool { return !slices.Contains(strings.Split(slice, ", "), part) })
 	}
 	return found
 }
@@ -203,7 +203,7 @@ func (c *Cursors) SetSlice(ctx context.Context, job, slice, value string, now ti
 			return false, fault.Invalidf("%s has no slice %q: `ferry cursor %[1]s` lists them", job, slice)
 		}
 		for name := range matching {
-			cursor.Slices[name] = Mark{Value: value, Updated: now}
+			cursor.Slices[name] = Bookmark{Value: value, Updated: now}
 		}
 		return true, nil
 	})

@@ -22,7 +22,7 @@ func TestAJobsPageShowsEachSlicesCursorWithTheFailedFirst(t *testing.T) {
 	awstest.Require(t, err)
 	cursors := state.NewCursors(r.account.Deployment.Files(r.account.Config, owner))
 	awstest.Require(t, cursors.Update(ctx, "orders", state.Source{ID: "orders"}, 0, func(c *state.Cursor) {
-		c.Slices = map[string]state.Mark{"shop=a": {Value: "4711", Updated: time.Unix(1_800_000_000, 0)}, "shop=b": {Error: "HTTP 403"}}
+		c.Slices = map[string]state.Bookmark{"shop=a": {Value: "4711", Updated: time.Unix(1_800_000_000, 0)}, "shop=b": {Error: "HTTP 403"}}
 	}))
 	r.get("/job", "orders").want(http.StatusOK, "Cursors", "shop=b", "start", "HTTP 403", "shop=a", "4711")
 

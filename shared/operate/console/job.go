@@ -38,7 +38,7 @@ type jobBody struct {
 
 type sliceRow struct {
 	Name string
-	state.Mark
+	state.Bookmark
 }
 
 func jobPage(v *visit) (page, error) {

@@ -55,7 +55,7 @@ func TestABackfillKeepsItsPaceAndGivesWayToLiveRuns(t *testing.T) {
 		f.equal("summaries", len(sent), 1)
 		f.equal("summary", []any{sent[0].Notice.State, sent[0].Notice.Backfill.Total, sent[0].Notice.Result.Read}, []any{run.Succeeded, 4, int64(40)})
 		f.equal("a run's own notices", len(f.get(runs[0]).Outbox), 0)
-		f.equal("chores left", must.Get(f.Due(f.ctx)), []run.Key{live})
+		f.equal("due", must.Get(f.Due(f.ctx)), []run.Key{live})
 	})
 }
 

@@ -48,7 +48,7 @@ func (e *Engine) Deliver(ctx context.Context, key run.Key, send func(context.Con
 			call, cancel := context.WithTimeout(ctx, sendLimit)
 			defer cancel()
 			outcome, gaveUp := send(call, p), false
-			_, err := e.updateOutbox(ctx, key, func(o run.Outbox) { gaveUp = o.Mark(p.Notice.ID, p.Channel, outcome, e.Now()) })
+			_, err := e.updateOutbox(ctx, key, func(o run.Outbox) { gaveUp = o.Record(p.Notice.ID, p.Channel, outcome, e.Now()) })
 			if err == nil && gaveUp {
 				lost.Add(1)
 			}

@@ -19,8 +19,8 @@ const (
 	firstBackoff = 2 * time.Minute
 	maxBackoff   = 30 * time.Minute
 
-	// markedRuns is how many ready runs of each priority are told why nothing claims them.
-	markedRuns = 500
+	// explainedRuns is how many ready runs of each priority are told why nothing claims them.
+	explainedRuns = 500
 )
 
 // Dispatch returns the runs to start a runner for: one for each free slot, live work first. It writes nothing,
@@ -51,7 +51,7 @@ func (e *Engine) DispatchDue(ctx context.Context, work []store.Work) ([]store.Wo
 		return picked, e.SaveBackoff(ctx, b)
 	}
 	b.Until = now.Add(min(firstBackoff<<min(b.Count-patience, 8), maxBackoff) - 10*time.Second) // Sweeps are not exactly a minute apart.
-	return picked[:1], errors.Join(e.SaveBackoff(ctx, b), e.markUnclaimed(ctx))
+	return picked[:1], errors.Join(e.SaveBackoff(ctx, b), e.explainUnclaimed(ctx))
 }
 
 func (e *Engine) pick(ctx context.Context, work []store.Work) (picked []store.Work, b store.Backoff, err error) {
@@ -73,17 +73,17 @@ func (e *Engine) pick(ctx context.Context, work []store.Work) (picked []store.Wo
 	return picked, capacity.Backoff, err
 }
 
-func (e *Engine) markUnclaimed(ctx context.Context) error {
+func (e *Engine) explainUnclaimed(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for _, priority := range []run.Priority{run.Live, run.Background} {
-		work, err := e.Ready(ctx, priority, markedRuns)
+		work, err := e.Ready(ctx, priority, explainedRuns)
 		if err != nil {
 			return errors.Join(err, group.Wait())
 		}
 		for _, w := range work {
 			group.Go(func() error {
-				_, err := store.Update(ctx, e.Store, w.Key, func(r *run.Run) error { r.MarkUnclaimed(e.Now()); return nil })
+				_, err := store.Update(ctx, e.Store, w.Key, func(r *run.Run) error { r.ExplainUnclaimed(e.Now()); return nil })
 				if store.IsUnreadable(err) {
 					return nil
 				}

@@ -17,7 +17,7 @@ import (
 	"ferry/shared/run/store"
 )
 
-func TestANoticeWhoseMarkIsLostIsSentAgainWithTheSameID(t *testing.T) {
+func TestANoticeWhoseReceiptIsLostIsSentAgainWithTheSameID(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.apply("a")
 		c := f.claim(f.trigger("a"))
@@ -34,7 +34,7 @@ func TestANoticeWhoseMarkIsLostIsSentAgainWithTheSameID(t *testing.T) {
 		f.clock.Advance(2 * time.Minute)
 		f.equal("sent again", f.deliver(f.sweep().Notify[0]), []scheduling.Message{first})
 		f.equal("channel", first.Channel, run.StackTopic)
-		f.equal("chores", len(must.Get(f.Due(f.ctx))), 0)
+		f.equal("due", len(must.Get(f.Due(f.ctx))), 0)
 	})
 }
 
@@ -82,7 +82,7 @@ func TestARunThatHasNotSucceededInTimeIsAnnouncedOnce(t *testing.T) {
 		f.equal("occasions", f.deliver(scheduled("a", 2))[0].Notice.Occasions, []job.Occasion{job.OnLate})
 		f.drain()
 		f.equal("announced again", len(f.sweep().Notify), 0)
-		f.equal("marked", []bool{f.get(scheduled("a", 1)).Late, f.get(scheduled("a", 2)).Late}, []bool{false, true})
+		f.equal("late", []bool{f.get(scheduled("a", 1)).Late, f.get(scheduled("a", 2)).Late}, []bool{false, true})
 	})
 }
 

@@ -165,7 +165,7 @@ func TestUnreadableItemsStepAside(t *testing.T) {
 		}
 		_, err := f.Claim(f.ctx, poison, "token", f.NewSlot())
 		f.equal("the run is unreadable", store.IsUnreadable(err), true)
-		f.equal("chores", must.Get(f.Due(f.ctx)), []run.Key{})
+		f.equal("due", must.Get(f.Due(f.ctx)), []run.Key{})
 		f.equal("ready", must.Get(f.Ready(f.ctx, run.Live, 1))[0].Key, scheduled("sound", 1))
 
 		jobs := must.Get(f.Jobs(f.ctx, owner))

@@ -165,7 +165,7 @@ func (s *Store) DropDefinitions(ctx context.Context, u *Usage, kept func(text []
 	return dropped, nil
 }
 
-// useVersions marks what a job has now and can be rolled back to. A deleted job's versions go once
+// useVersions keeps what a job has now and can be rolled back to. A deleted job's versions go once
 // none of its runs is left and the last of them is from before the cutoff.
 func (s *Store) useVersions(ctx context.Context, u *Usage, job string) error {
 	key := run.Key{Owner: u.owner, ID: job}

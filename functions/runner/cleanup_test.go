@@ -79,10 +79,10 @@ func TestCleanupDeletesOnlyWhatIsOldAndUnused(t *testing.T) {
 	all := f.stored()
 
 	must.Do(t, f.clean(ctx))
-	f.equal("while everything is young", f.stored(), all)
+	f.Equal("while everything is young", f.stored(), all)
 	f.outliveHistory()
 	must.Do(t, f.clean(ctx))
-	f.equal("once it is old", f.stored(), inUse)
+	f.Equal("once it is old", f.stored(), inUse)
 	must.Get(f.root.Definition(ctx, "ads", "a", waiting.Definition))
 	if _, err := f.root.Definition(ctx, "ads", "c", deleted.Definition); err == nil {
 		t.Error("the text of a deleted job with no runs is still there")
@@ -97,14 +97,14 @@ func TestCleanupKeepsWhatACheckpointMayNameWhileARunCanResume(t *testing.T) {
 	f.putFiles("private/kept/link.json", "state/keys/a/2027-03-01-load/1.jsonl")
 	f.outliveHistory()
 	must.Do(t, f.clean(t.Context()))
-	f.equal("files of an unfinished run", len(f.stored()), 2)
+	f.Equal("files of an unfinished run", len(f.stored()), 2)
 
 	_, when, _ := strings.Cut(key.ID, "@")
 	must.Get(dynamodb.NewFromConfig(f.account.Config).DeleteItem(t.Context(), &dynamodb.DeleteItemInput{
 		TableName: &f.deployment.Table, Key: itemKey("ads#job#a", "run#"+when),
 	}))
 	must.Do(t, f.clean(t.Context()))
-	f.equal("files once the run has expired", len(f.stored()), 0)
+	f.Equal("files once the run has expired", len(f.stored()), 0)
 }
 
 func itemKey(pk, sk string) map[string]types.AttributeValue {
@@ -120,7 +120,7 @@ func TestCleanupLeavesAnOwnerWithAnUnreadableItemAlone(t *testing.T) {
 	f.putSecrets("jobs/unknown.generated-aaaaaaaaaa")
 	f.outliveHistory()
 	must.Do(t, f.clean(t.Context()))
-	f.equal("what is left", len(f.stored()), 2)
+	f.Equal("what is left", len(f.stored()), 2)
 }
 
 func TestCleanupKeepsTheVersionsThatCanBeRolledBackToAndTheirSecrets(t *testing.T) {
@@ -133,9 +133,9 @@ func TestCleanupKeepsTheVersionsThatCanBeRolledBackToAndTheirSecrets(t *testing.
 	f.putSecrets(secrets...)
 	f.outliveHistory()
 	must.Do(t, f.clean(t.Context()))
-	f.equal("secrets", f.stored(), secrets[2:])
+	f.Equal("secrets", f.stored(), secrets[2:])
 	versions := must.Get(f.root.Versions(t.Context(), run.Key{Owner: "ads", ID: "a"}, store.KeptVersions))
-	f.equal("versions", len(versions), store.KeptVersions)
+	f.Equal("versions", len(versions), store.KeptVersions)
 	for _, v := range versions {
 		must.Get(f.root.Definition(t.Context(), "ads", "a", v.Definition))
 	}
@@ -149,7 +149,7 @@ func TestCleanupKeepsTheCredentialsOfAnEventWhileItsRunCanBeRetried(t *testing.T
 	f.putFiles(run.EventFolder+"a/used", run.EventFolder+"a/expired")
 	f.outliveHistory()
 	must.Do(t, f.clean(t.Context()))
-	f.equal("files", f.stored(), []string{run.EventFolder + "a/used"})
+	f.Equal("files", f.stored(), []string{run.EventFolder + "a/used"})
 }
 
 func TestCleanupKeepsAllThatTheFirstReleaseStoredAndStillUses(t *testing.T) {
@@ -174,9 +174,9 @@ func TestCleanupKeepsAllThatTheFirstReleaseStoredAndStillUses(t *testing.T) {
 
 	f.outliveHistory()
 	must.Do(t, f.clean(ctx))
-	f.equal("what is left", f.stored(), inUse)
+	f.Equal("what is left", f.stored(), inUse)
 	jobs := must.Get(f.root.Jobs(ctx, "ads"))
-	f.equal("jobs", len(jobs), len(saved.Parameters))
+	f.Equal("jobs", len(jobs), len(saved.Parameters))
 	for _, p := range jobs {
 		must.Get(f.root.Definition(ctx, "ads", p.ID, p.Definition))
 	}

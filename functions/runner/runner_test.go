@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"ferry/localstack/emulator"
 	"ferry/localstack/emulator/awstest"
 	"ferry/localstack/front"
@@ -34,6 +32,7 @@ const syncJob = `"job": {"content": [{
 
 // fixture is the runner in this process, under its own role. Tests stand in for the pipeline.
 type fixture struct {
+	must.Checker
 	*runner
 	t       *testing.T
 	account *awstest.Account
@@ -52,25 +51,11 @@ func (f *fixture) Write(line []byte) (int, error) {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{t: t, clock: clocktest.New(start)}
+	f := &fixture{Checker: must.Checker{TB: t}, t: t, clock: clocktest.New(start)}
 	f.account = awstest.With(t, emulator.Options{Clock: f.clock})
 	f.runner = newRunner(f.account.Function("Runner").Config, f.account.Deployment, f.clock, f)
 	f.root = scheduling.New(f.account.Config, f.deployment.Table, store.Options{Clock: f.clock})
 	return f
-}
-
-func (f *fixture) equal(what string, got, want any) {
-	f.t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		f.t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func (f *fixture) mentions(text, want string) {
-	f.t.Helper()
-	if !strings.Contains(text, want) {
-		f.t.Fatalf("%q does not mention %q", text, want)
-	}
 }
 
 func (f *fixture) apply(name, keys string) {
@@ -127,25 +112,25 @@ func TestARunThatOutlastsItsInvocationIsLeftDueAndInvokesNothing(t *testing.T) {
 	key := f.trigger(syncJob)
 	f.execute = func(_ context.Context, claim pipeline.Run, env pipeline.Env) (tally.Result, error) {
 		if claim.Claim.Fence > 1 {
-			f.equal("the second claim", []any{claim.Known, claim.Cyctime.Hour(), env.Hosted}, []any{pages(1), 10, true})
+			f.Equal("the second claim", []any{claim.Known, claim.Cyctime.Hour(), env.Hosted}, []any{pages(1), 10, true})
 			return pages(2), nil
 		}
 		env.Progress(pages(1))
 		f.awaitBeat(env)
-		f.equal("live progress", must.Get(f.root.Run(t.Context(), key)).Result, pages(1))
-		f.mentions(f.runLog(key), "time=2027-03-01T02:00:05.000Z level=INFO msg=progress read=1")
-		f.equal("stopped early", stopped(env), false)
+		f.Equal("live progress", must.Get(f.root.Run(t.Context(), key)).Result, pages(1))
+		f.Mentions(f.runLog(key), "time=2027-03-01T02:00:05.000Z level=INFO msg=progress read=1")
+		f.Equal("stopped early", stopped(env), false)
 		f.clock.Advance(14*time.Minute - beat)
 		<-env.Stop
 		return pages(1), pipeline.ErrStopped
 	}
 	r := f.run(key)
-	f.equal("between invocations", []any{r.State, r.Ready(f.clock.Now())}, []any{run.Running, true})
+	f.Equal("between invocations", []any{r.State, r.Ready(f.clock.Now())}, []any{run.Running, true})
 	r = f.run(key)
-	f.equal("the end", []any{r.State, r.Attempt, r.Result, r.FollowUp}, []any{run.Succeeded, 1, pages(2), run.FollowUp{}})
-	f.mentions(f.runLog(key), "msg=succeeded read=2")
+	f.Equal("the end", []any{r.State, r.Attempt, r.Result, r.FollowUp}, []any{run.Succeeded, 1, pages(2), run.FollowUp{}})
+	f.Mentions(f.runLog(key), "msg=succeeded read=2")
 	for _, c := range f.account.Calls() {
-		f.equal("an invoke", c.Action == "Invoke", false)
+		f.Equal("an invoke", c.Action == "Invoke", false)
 	}
 }
 
@@ -156,7 +141,7 @@ func TestABackfillKeepsItsInvocationWhileAStreamWaits(t *testing.T) {
 	stream := must.Get(f.root.Job(t.Context(), "ads", "stream"))
 	stream.Stream = true
 	_, _, err := f.root.Start(t.Context(), stream, run.Request{})
-	f.equal("starting the stream", err, nil)
+	f.Equal("starting the stream", err, nil)
 	f.clock.Advance(time.Second)
 	b := must.Get(f.root.StartBackfill(t.Context(), "ads", "a", run.BackfillRequest{Cyctimes: []time.Time{start.Add(-time.Hour), start}}))
 	var ran []string
@@ -165,7 +150,7 @@ func TestABackfillKeepsItsInvocationWhileAStreamWaits(t *testing.T) {
 		return pages(1), nil
 	}
 	f.run(must.Get(f.root.Process(t.Context(), b.Key, scheduling.ViaSweep)).Work[0].Key)
-	f.equal("runs", ran, []string{"a", "a", "stream"})
+	f.Equal("runs", ran, []string{"a", "a", "stream"})
 }
 
 func TestOneInvocationWorksThroughABackfillThoughTheIndexLags(t *testing.T) {
@@ -177,23 +162,23 @@ func TestOneInvocationWorksThroughABackfillThoughTheIndexLags(t *testing.T) {
 	}
 	b := must.Get(f.root.StartBackfill(t.Context(), "ads", "a", run.BackfillRequest{Cyctimes: times}))
 	first := must.Get(f.root.Process(t.Context(), b.Key, scheduling.ViaSweep)).Work[0].Key
-	f.equal("holding the indexes", f.account.HoldIndexes(t.Context()), nil)
+	f.Equal("holding the indexes", f.account.HoldIndexes(t.Context()), nil)
 	f.execute = func(_ context.Context, claim pipeline.Run, _ pipeline.Env) (tally.Result, error) {
-		f.equal("a backfill", claim.Backfill, true)
+		f.Equal("a backfill", claim.Backfill, true)
 		ran = append(ran, claim.Cyctime)
 		return pages(1), nil
 	}
 	f.run(first)
-	f.equal("runs", ran, times)
+	f.Equal("runs", ran, times)
 	var announced []string
 	for _, c := range f.account.Calls() {
 		if c.Action == "Invoke" {
 			announced = append(announced, c.Get("id").Str)
 		}
 	}
-	f.equal("announced", announced, []string{b.ID})
+	f.Equal("announced", announced, []string{b.ID})
 	free, _ := must.Get(f.root.Capacity(t.Context())).Free()
-	f.equal("free slots", free, 5)
+	f.Equal("free slots", free, 5)
 }
 
 func TestWorkThatIsStuckIsCutOff(t *testing.T) {
@@ -225,8 +210,8 @@ func TestWorkThatIsStuckIsCutOff(t *testing.T) {
 				<-ctx.Done()
 				return pages(1), ctx.Err()
 			}
-			f.equal("state", f.run(key).State, c.state)
-			f.mentions(f.runLog(key), c.log)
+			f.Equal("state", f.run(key).State, c.state)
+			f.Mentions(f.runLog(key), c.log)
 		})
 	}
 }
@@ -238,11 +223,11 @@ func TestCancellingADeadRunnersRunStillFencesItOff(t *testing.T) {
 	must.Get(f.root.Cancel(t.Context(), key))
 	f.clock.Advance(run.LeaseTime)
 	f.execute = func(_ context.Context, claim pipeline.Run, env pipeline.Env) (tally.Result, error) {
-		f.equal("the claim", []any{claim.Claim.Fence, stopped(env)}, []any{int64(2), true})
+		f.Equal("the claim", []any{claim.Claim.Fence, stopped(env)}, []any{int64(2), true})
 		return pages(7), pipeline.ErrStopped
 	}
 	r := f.run(key)
-	f.equal("the run", []any{r.State, r.Result}, []any{run.Cancelled, pages(7)})
+	f.Equal("the run", []any{r.State, r.Result}, []any{run.Cancelled, pages(7)})
 }
 
 func TestAFailureIsRecordedWithoutItsCredentialsThroughOutages(t *testing.T) {
@@ -257,10 +242,10 @@ func TestAFailureIsRecordedWithoutItsCredentialsThroughOutages(t *testing.T) {
 		return pages(0), errors.New("hunter2 was refused")
 	}
 	r := f.run(key)
-	f.equal("the run", []any{r.State, r.Error, r.Outbox.Ready(f.clock.Now())}, []any{run.Failed, "*** was refused", true})
-	f.mentions(f.output.String(), `"job":"a","run":"`+key.ID+`","password":"***"`)
-	f.mentions(f.output.String(), `"RunsFailed":1`)
-	f.equal("leaked", strings.Contains(f.output.String()+f.runLog(key), "hunter2"), false)
+	f.Equal("the run", []any{r.State, r.Error, r.Outbox.Ready(f.clock.Now())}, []any{run.Failed, "*** was refused", true})
+	f.Mentions(f.output.String(), `"job":"a","run":"`+key.ID+`","password":"***"`)
+	f.Mentions(f.output.String(), `"RunsFailed":1`)
+	f.Equal("leaked", strings.Contains(f.output.String()+f.runLog(key), "hunter2"), false)
 }
 
 func TestFunctionJobs(t *testing.T) {
@@ -276,19 +261,19 @@ func TestFunctionJobs(t *testing.T) {
 		return f.run(f.trigger(`"function": {"name": "` + name + `"` + more + `}`))
 	}
 
-	f.equal("output", call(name, `, "payload": {"day":"$[yyyyMMdd]"}`).Result.Output, `{"day":"20270301"}`)
-	f.mentions(call(name, "").Error, "nothing to echo")
-	f.mentions(call(name+"2", "").Error, "there is no function")
-	f.mentions(call("other", "").Error, "only functions whose names start with")
+	f.Equal("output", call(name, `, "payload": {"day":"$[yyyyMMdd]"}`).Result.Output, `{"day":"20270301"}`)
+	f.Mentions(call(name, "").Error, "nothing to echo")
+	f.Mentions(call(name+"2", "").Error, "there is no function")
+	f.Mentions(call("other", "").Error, "only functions whose names start with")
 
 	f.apply("paid", `"event": {"source": ["shop"]}, "function": {"name": "`+name+`", "payload": {"order":"${event.detail.orderId}"}}`)
 	event := run.Request{Trigger: run.ByEvent, Literals: map[string]string{"event.detail.orderId": `"${secret:x}`}}
-	f.equal("an event's value", f.run(must.Get(f.root.Trigger(t.Context(), "ads", "paid", event)).Key).Result.Output, `{"order":"\"${secret:x}"}`)
+	f.Equal("an event's value", f.run(must.Get(f.root.Trigger(t.Context(), "ads", "paid", event)).Key).Result.Output, `{"order":"\"${secret:x}"}`)
 
 	f.account.Intercept(front.Next(1, "Invoke", front.Throttle))
 	throttled := call(name, `, "payload": [1]`)
-	f.mentions(throttled.Reason, "throttling")
+	f.Mentions(throttled.Reason, "throttling")
 	f.clock.Advance(outageWait)
 	f.account.Intercept(front.Next(1, "Invoke", front.LoseReply))
-	f.equal("after a lost reply", []any{f.run(throttled.Key).State, calls}, []any{run.Failed, 4})
+	f.Equal("after a lost reply", []any{f.run(throttled.Key).State, calls}, []any{run.Failed, 4})
 }

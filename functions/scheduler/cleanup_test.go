@@ -22,7 +22,7 @@ func TestOneSweepOfTheWeekStartsTheCleanup(t *testing.T) {
 	for _, offset := range []time.Duration{-24 * time.Hour, -time.Minute, 0, time.Minute} {
 		f.sweepAfter(sunday.Add(offset).Sub(f.clock.Now()))
 		f.check(f.account.Lambda.Settle(t.Context()))
-		f.equal("whether it has started", started.Load() > 0, offset >= 0)
+		f.Equal("whether it has started", started.Load() > 0, offset >= 0)
 	}
-	f.equal("cleanups", started.Load(), int32(1))
+	f.Equal("cleanups", started.Load(), int32(1))
 }

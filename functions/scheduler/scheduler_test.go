@@ -13,7 +13,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
 	"ferry/localstack/emulator"
@@ -34,6 +33,7 @@ var start = time.Date(2027, 3, 1, 1, 30, 0, 0, time.UTC)
 
 // fixture is the scheduler in this process, under its own role, as its rules' target.
 type fixture struct {
+	must.Checker
 	*scheduler
 	t       *testing.T
 	account *awstest.Account
@@ -51,7 +51,7 @@ func (f *fixture) Write(line []byte) (int, error) {
 
 func newFixture(t *testing.T, quota int) *fixture {
 	t.Parallel()
-	f := &fixture{t: t, clock: clocktest.New(start)}
+	f := &fixture{Checker: must.Checker{TB: t}, t: t, clock: clocktest.New(start)}
 	f.account = awstest.With(t, emulator.Options{Clock: f.clock, RuleQuota: quota})
 	d := f.account.Deployment
 	f.scheduler = newScheduler(f.account.Function("Scheduler").Config, d, f.clock, f)
@@ -74,13 +74,6 @@ func functionName(arn string) string { return arn[strings.LastIndex(arn, ":")+1:
 func (f *fixture) check(err error) {
 	f.t.Helper()
 	must.Do(f.t, err)
-}
-
-func (f *fixture) equal(what string, got, want any) {
-	f.t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		f.t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func newJob(name, cron string) *job.Job {
@@ -138,23 +131,23 @@ func TestARuleFollowsItsJobAndMakesItsRuns(t *testing.T) {
 	j.Zone = must.Get(time.LoadLocation("Asia/Shanghai"))
 	p := f.apply(j, "{}")
 	rule := f.jobRules()[0]
-	f.equal("the rule", []any{rule.ScheduleExpression, p.Rules}, []any{"cron(0 2 * * ? *)", run.Rules{Schedule: "cron(0 2 * * ? *)", Counted: true}})
+	f.Equal("the rule", []any{rule.ScheduleExpression, p.Rules}, []any{"cron(0 2 * * ? *)", run.Rules{Schedule: "cron(0 2 * * ? *)", Counted: true}})
 
 	f.clock.Advance(30 * time.Minute)
 	f.account.Bus.FireRule(rule, f.clock.Now())
 	f.account.Bus.FireRule(rule, f.clock.Now())
 	runs := f.runs(name)
-	f.equal("runs", []any{len(runs), runs[0].ID, runs[0].Cause}, []any{1, name + "@20270301T020000Z", scheduling.ViaRule})
-	f.equal("runners started", f.invoked(f.deployment.Runner), []string{name})
+	f.Equal("runs", []any{len(runs), runs[0].ID, runs[0].Cause}, []any{1, name + "@20270301T020000Z", scheduling.ViaRule})
+	f.Equal("runners started", f.invoked(f.deployment.Runner), []string{name})
 
 	f.wake(must.Get(f.store.SetPaused(t.Context(), "ads", name, true)).Key)
-	f.equal("rules while paused", len(f.jobRules()), 0)
+	f.Equal("rules while paused", len(f.jobRules()), 0)
 	must.Get(f.store.SetPaused(t.Context(), "ads", name, false))
 	f.sweepAfter(0)
-	f.equal("rules once resumed", len(f.jobRules()), 1)
+	f.Equal("rules once resumed", len(f.jobRules()), 1)
 	f.check(f.store.DeleteJob(t.Context(), "ads", name))
 	f.sweepAfter(0)
-	f.equal("rules once deleted", len(f.jobRules()), 0)
+	f.Equal("rules once deleted", len(f.jobRules()), 0)
 }
 
 func TestARuleGoesWhenItsScheduleEnds(t *testing.T) {
@@ -163,24 +156,24 @@ func TestARuleGoesWhenItsScheduleEnds(t *testing.T) {
 	j.Schedule.EndDate = "2027-03-01"
 	f.apply(j, "{}")
 	f.sweepAfter(30 * time.Minute)
-	f.equal("runs and rules", []int{len(f.runs("a")), len(f.jobRules())}, []int{1, 0})
+	f.Equal("runs and rules", []int{len(f.runs("a")), len(f.jobRules())}, []int{1, 0})
 }
 
 func TestTheSweepServesAScheduleThatHasNoRule(t *testing.T) {
 	f := newFixture(t, 3)
 	f.apply(newJob("first", "0 2 * * *"), "{}")
 	f.account.Intercept(front.Next(1, "PutTargets", front.Outage))
-	f.equal("with no target", f.apply(newJob("broken", "0 2 * * *"), "{}").Rules.Schedule, "")
-	f.equal("past the quota", f.apply(newJob("extra", "0 2 * * *"), "{}").Rules.Problem,
+	f.Equal("with no target", f.apply(newJob("broken", "0 2 * * *"), "{}").Rules.Schedule, "")
+	f.Equal("past the quota", f.apply(newJob("extra", "0 2 * * *"), "{}").Rules.Problem,
 		"its schedule is served by the minute sweep: the account has no EventBridge rules left")
 
 	f.sweepAfter(30 * time.Minute)
-	f.equal("cause", f.runs("extra")[0].Cause, scheduling.ViaSweep)
-	f.equal("repaired", f.job("broken").Rules, run.Rules{Schedule: "cron(0 2 * * ? *)", Counted: true})
+	f.Equal("cause", f.runs("extra")[0].Cause, scheduling.ViaSweep)
+	f.Equal("repaired", f.job("broken").Rules, run.Rules{Schedule: "cron(0 2 * * ? *)", Counted: true})
 	f.check(f.store.DeleteJob(t.Context(), "ads", "first"))
 	f.sweepAfter(time.Minute)
 	f.sweepAfter(24 * time.Hour)
-	f.equal("once there is room", f.job("extra").Rules.Problem, "")
+	f.Equal("once there is room", f.job("extra").Rules.Problem, "")
 }
 
 func TestAnEventStartsOneRunWithWhatTheJobRefersTo(t *testing.T) {
@@ -196,14 +189,14 @@ func TestAnEventStartsOneRunWithWhatTheJobRefersTo(t *testing.T) {
 	f.clock.Advance(time.Minute)
 	f.account.Bus.Put(event)
 	runs := f.runs("a")
-	f.equal("runs", len(runs), 1)
-	f.equal("parameters", runs[0].Literals, map[string]string{"event.detail.order": "9007199254740993", "event.detail.note": "${secret:x}", "event.detail-type": "paid"})
+	f.Equal("runs", len(runs), 1)
+	f.Equal("parameters", runs[0].Literals, map[string]string{"event.detail.order": "9007199254740993", "event.detail.note": "${secret:x}", "event.detail-type": "paid"})
 
 	event.ID = "e2"
 	f.check(f.handle(t.Context(), request{Owner: "ads", Job: "a", Token: "not the rule's", Event: must.Get(json.Marshal(event))}))
-	f.equal("runs after a request without the job's token", len(f.runs("a")), 1)
+	f.Equal("runs after a request without the job's token", len(f.runs("a")), 1)
 	f.account.Bus.Put(event)
-	f.equal("runs after another event", len(f.runs("a")), 2)
+	f.Equal("runs after another event", len(f.runs("a")), 2)
 }
 
 func TestAJobHearsOnlyItsOwnersNotifications(t *testing.T) {
@@ -220,8 +213,8 @@ func TestAJobHearsOnlyItsOwnersNotifications(t *testing.T) {
 		f.account.Bus.Put(eventbus.Event{ID: n.Result, Source: notice.EventSource, Time: start, Detail: must.Get(json.Marshal(n))})
 	}
 	runs := f.runs("a")
-	f.equal("runs", len(runs), 1)
-	f.equal("parameters", runs[0].Literals, map[string]string{"event.detail.result": "her own"})
+	f.Equal("runs", len(runs), 1)
+	f.Equal("parameters", runs[0].Literals, map[string]string{"event.detail.result": "her own"})
 }
 
 func TestAnEventTooLargeToKeepIsAnnouncedAsAFailedRun(t *testing.T) {
@@ -231,8 +224,8 @@ func TestAnEventTooLargeToKeepIsAnnouncedAsAFailedRun(t *testing.T) {
 	f.apply(j, `"${event.detail}"`)
 	f.account.Bus.Put(eventbus.Event{ID: "e1", Source: "shop", Time: start, Detail: fmt.Appendf(nil, `{"note":"%0100000d"}`, 0)})
 	r := f.runs("a")[0]
-	f.equal("the run", []any{r.State, r.Cause, r.Error}, []any{run.Failed, "e1", "the run's parameters are 97 KB long: the limit is 32 KB"})
-	f.equal("announced", f.invoked(f.deployment.OnComplete), []string{"a"})
+	f.Equal("the run", []any{r.State, r.Cause, r.Error}, []any{run.Failed, "e1", "the run's parameters are 97 KB long: the limit is 32 KB"})
+	f.Equal("announced", f.invoked(f.deployment.OnComplete), []string{"a"})
 }
 
 func TestAnIdleSweepMakesThreeCalls(t *testing.T) {
@@ -242,7 +235,7 @@ func TestAnIdleSweepMakesThreeCalls(t *testing.T) {
 	}
 	before := len(f.account.Calls())
 	f.sweepAfter(time.Minute)
-	f.equal("calls", len(f.account.Calls())-before, 3)
+	f.Equal("calls", len(f.account.Calls())-before, 3)
 }
 
 func TestTheSweepRepairsLostInvokesLiveWorkFirst(t *testing.T) {
@@ -255,16 +248,16 @@ func TestTheSweepRepairsLostInvokesLiveWorkFirst(t *testing.T) {
 	}
 	must.Get(f.store.StartBackfill(t.Context(), "ads", "past", run.BackfillRequest{Cyctimes: times, Parallel: 9}))
 	f.sweepAfter(0)
-	f.equal("started", f.invoked(f.deployment.Runner), []string{"past", "past", "past"})
+	f.Equal("started", f.invoked(f.deployment.Runner), []string{"past", "past", "past"})
 
 	for range 4 {
 		must.Get(f.store.Trigger(t.Context(), "ads", "now", run.Request{}))
 	}
 	must.Get(f.store.Cancel(t.Context(), must.Get(f.store.Trigger(t.Context(), "ads", "now", run.Request{})).Key))
 	f.sweepAfter(90 * time.Second)
-	f.equal("started", f.invoked(f.deployment.Runner), []string{"now", "now", "now", "now", "past", "past", "past", "past"})
-	f.equal("announced", f.invoked(f.deployment.OnComplete), []string{"now"})
-	f.equal("metrics", gjson.Get(f.out.String(), "[..#.Ticks,..#.BacklogSeconds]").Raw, "[[1,1],[0,90]]")
+	f.Equal("started", f.invoked(f.deployment.Runner), []string{"now", "now", "now", "now", "past", "past", "past", "past"})
+	f.Equal("announced", f.invoked(f.deployment.OnComplete), []string{"now"})
+	f.Equal("metrics", gjson.Get(f.out.String(), "[..#.Ticks,..#.BacklogSeconds]").Raw, "[[1,1],[0,90]]")
 }
 
 func TestAnUnreadableJobStopsNoOther(t *testing.T) {
@@ -276,8 +269,8 @@ func TestAnUnreadableJobStopsNoOther(t *testing.T) {
 	}
 	must.Get(dynamodb.NewFromConfig(f.account.Config).PutItem(t.Context(), &dynamodb.PutItemInput{TableName: &f.deployment.Table, Item: item}))
 	f.sweepAfter(30 * time.Minute)
-	f.equal("started", f.invoked(f.deployment.Runner), []string{"good"})
-	f.equal("logged", gjson.Get(f.out.String(), `..#(level=="ERROR").job`).Str, "bad")
+	f.Equal("started", f.invoked(f.deployment.Runner), []string{"good"})
+	f.Equal("logged", gjson.Get(f.out.String(), `..#(level=="ERROR").job`).Str, "bad")
 }
 
 func TestAStackTakesNoMoreThanItsShareOfRules(t *testing.T) {
@@ -286,17 +279,17 @@ func TestAStackTakesNoMoreThanItsShareOfRules(t *testing.T) {
 		f.apply(newJob(fmt.Sprint("job", i), "0 2 * * *"), "{}")
 	}
 	extra := fmt.Sprint("job", maxScheduleRules)
-	f.equal("rules", len(f.jobRules()), maxScheduleRules)
-	f.equal("the job past the cap", f.job(extra).Rules, run.Rules{})
+	f.Equal("rules", len(f.jobRules()), maxScheduleRules)
+	f.Equal("the job past the cap", f.job(extra).Rules, run.Rules{})
 
 	// An earlier release gave it a rule, which it loses at its next fire time.
 	must.Get(store.Update(t.Context(), f.store.Store, f.job(extra).Key, func(p *run.DeployedJob) error { p.Rules.Schedule = "cron(0 2 * * ? *)"; return nil }))
 	f.clock.Advance(30 * time.Minute)
 	f.wake(f.job(extra).Key)
-	f.equal("its runs and rule", []any{len(f.runs(extra)), f.job(extra).Rules}, []any{1, run.Rules{}})
+	f.Equal("its runs and rule", []any{len(f.runs(extra)), f.job(extra).Rules}, []any{1, run.Rules{}})
 
 	f.wake(must.Get(f.store.SetPaused(t.Context(), "ads", "job0", true)).Key)
-	f.equal("once there is room", f.apply(newJob(extra, "0 3 * * *"), "{}").Rules.Schedule, "cron(0 3 * * ? *)")
+	f.Equal("once there is room", f.apply(newJob(extra, "0 3 * * *"), "{}").Rules.Schedule, "cron(0 3 * * ? *)")
 }
 
 func TestAJobThatStaysWithoutItsEventRuleIsAnnouncedOnceADay(t *testing.T) {
@@ -304,10 +297,10 @@ func TestAJobThatStaysWithoutItsEventRuleIsAnnouncedOnceADay(t *testing.T) {
 	j := newJob("a", "")
 	j.Event = `{"source":["shop"]}`
 	f.apply(j, "{}")
-	f.equal("runs after one try", len(f.runs("a")), 0)
+	f.Equal("runs after one try", len(f.runs("a")), 0)
 	f.sweepAfter(time.Hour)
 	f.sweepAfter(time.Hour)
 	runs := f.runs("a")
-	f.equal("runs", []any{len(runs), runs[0].State, strings.Contains(runs[0].Error, "no EventBridge rules left")}, []any{1, run.Failed, true})
-	f.equal("announced", f.invoked(f.deployment.OnComplete), []string{"a"})
+	f.Equal("runs", []any{len(runs), runs[0].State, strings.Contains(runs[0].Error, "no EventBridge rules left")}, []any{1, run.Failed, true})
+	f.Equal("announced", f.invoked(f.deployment.OnComplete), []string{"a"})
 }

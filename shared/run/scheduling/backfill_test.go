@@ -43,19 +43,19 @@ func TestABackfillKeepsItsPaceAndGivesWayToLiveRuns(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.apply("a", hearsAll)
 		b, runs := f.backfill("a", 4, 2)
-		f.equal("ready", len(must.Get(f.Ready(f.ctx, run.Background, 9))), 2)
+		f.Equal("ready", len(must.Get(f.Ready(f.ctx, run.Background, 9))), 2)
 		first, second := f.claim(runs[0]), f.claim(runs[1])
 		live := f.trigger("a")
 		f.refuse(live, run.Waiting)
-		f.equal("woken while one still writes", len(first.end(nil).Work), 0)
+		f.Equal("woken while one still writes", len(first.end(nil).Work), 0)
 		second.end(nil)
-		f.equal("order", f.drain(), []string{live.ID, runs[2].ID, runs[3].ID})
+		f.Equal("order", f.drain(), []string{live.ID, runs[2].ID, runs[3].ID})
 
 		sent := f.deliver(b.Key)
-		f.equal("summaries", len(sent), 1)
-		f.equal("summary", []any{sent[0].Notice.State, sent[0].Notice.Backfill.Total, sent[0].Notice.Result.Read}, []any{run.Succeeded, 4, int64(40)})
-		f.equal("a run's own notices", len(f.get(runs[0]).Outbox), 0)
-		f.equal("due", must.Get(f.Due(f.ctx)), []run.Key{live})
+		f.Equal("summaries", len(sent), 1)
+		f.Equal("summary", []any{sent[0].Notice.State, sent[0].Notice.Backfill.Total, sent[0].Notice.Result.Read}, []any{run.Succeeded, 4, int64(40)})
+		f.Equal("a run's own notices", len(f.get(runs[0]).Outbox), 0)
+		f.Equal("due", must.Get(f.Due(f.ctx)), []run.Key{live})
 	})
 }
 
@@ -68,16 +68,16 @@ func TestABackfillIsCancelledAndResumed(t *testing.T) {
 		working := f.claim(runs[2])
 		must.Get(f.CancelBackfill(f.ctx, b.Key))
 		f.sweep()
-		f.equal("while a runner has one", must.Get(f.Backfill(f.ctx, b.Key)).State, run.Running)
-		f.equal("to announce", working.end(run.ErrUnfinished).Notify, []run.Key{b.Key})
-		f.equal("runs", f.history("a"), []string{"-4 succeeded", "-3 failed", "-2 cancelled", "-1 cancelled"})
-		f.mentions(f.deliver(b.Key)[0].Notice.Error, "cancelled with 3 of 4 runs left")
+		f.Equal("while a runner has one", must.Get(f.Backfill(f.ctx, b.Key)).State, run.Running)
+		f.Equal("to announce", working.end(run.ErrUnfinished).Notify, []run.Key{b.Key})
+		f.Equal("runs", f.history("a"), []string{"-4 succeeded", "-3 failed", "-2 cancelled", "-1 cancelled"})
+		f.Mentions(f.deliver(b.Key)[0].Notice.Error, "cancelled with 3 of 4 runs left")
 
 		must.Get(f.ResumeBackfill(f.ctx, b.Key, true))
 		f.sweep()
-		f.equal("resumed", f.drain(runs[3]), []string{runs[1].ID, runs[2].ID, runs[3].ID})
-		f.mentions(f.deliver(b.Key)[0].Notice.Error, "1 of 4 runs did not succeed; the API is down ("+runs[3].ID+")")
-		f.equal("listed", must.Get(f.Backfills(f.ctx, owner, "a"))[0].State, run.Failed)
+		f.Equal("resumed", f.drain(runs[3]), []string{runs[1].ID, runs[2].ID, runs[3].ID})
+		f.Mentions(f.deliver(b.Key)[0].Notice.Error, "1 of 4 runs did not succeed; the API is down ("+runs[3].ID+")")
+		f.Equal("listed", must.Get(f.Backfills(f.ctx, owner, "a"))[0].State, run.Failed)
 	})
 }
 
@@ -96,13 +96,13 @@ func TestABackfillThatWasInterruptedMakesEachRunOnce(t *testing.T) {
 		return front.Pass
 	})
 	_, err := f.Process(f.ctx, b.Key, scheduling.ViaSweep)
-	f.mentions(err.Error(), "Outage")
+	f.Mentions(err.Error(), "Outage")
 	remove()
 
-	f.equal("woken", len(f.sweep().Work), 1)
+	f.Equal("woken", len(f.sweep().Work), 1)
 	runs := must.Get(f.BackfillRuns(f.ctx, b))
-	f.equal("runs", len(runs), 120)
-	f.equal("the last one's definition", runs[119].Definition, old.Definition)
+	f.Equal("runs", len(runs), 120)
+	f.Equal("the last one's definition", runs[119].Definition, old.Definition)
 }
 
 func TestABackfillsRunsStopBehindANewerSuccessOnly(t *testing.T) {
@@ -120,15 +120,15 @@ func TestABackfillsRunsStopBehindANewerSuccessOnly(t *testing.T) {
 		working := f.claim(live)
 		must.Get(f.Retry(f.ctx, runs[0].Key, run.Retry{}))
 		working.end(nil)
-		f.mentions(f.refuse(runs[0].Key, run.Blocked).Error, "ferry retry "+runs[0].ID+" --yes")
+		f.Mentions(f.refuse(runs[0].Key, run.Blocked).Error, "ferry retry "+runs[0].ID+" --yes")
 		f.sweep()
-		f.mentions(f.refuse(runs[2].Key, run.Blocked).Error, live.ID+" has already loaded")
+		f.Mentions(f.refuse(runs[2].Key, run.Blocked).Error, live.ID+" has already loaded")
 		f.sweep()
-		f.equal("later than the live run", f.drain(), []string{runs[3].ID})
+		f.Equal("later than the live run", f.drain(), []string{runs[3].ID})
 
 		must.Get(f.ResumeBackfill(f.ctx, b.Key, true))
 		f.sweep()
-		f.equal("once accepted", f.drain(), []string{runs[0].ID, runs[2].ID})
+		f.Equal("once accepted", f.drain(), []string{runs[0].ID, runs[2].ID})
 	})
 }
 
@@ -150,7 +150,7 @@ func TestARunThatGoesAgainStopsBehindItsOwnBackfillsNewerSuccess(t *testing.T) {
 				again(f, b, runs[0].Key)
 				f.sweep()
 				last.end(nil)
-				f.mentions(f.refuse(runs[0].Key, run.Blocked).Error, runs[1].ID+" has already loaded")
+				f.Mentions(f.refuse(runs[0].Key, run.Blocked).Error, runs[1].ID+" has already loaded")
 			})
 		})
 	}
@@ -167,7 +167,7 @@ func TestYesReachesTheRunsThatStillWait(t *testing.T) {
 		f.sweep()
 		live := f.trigger("a")
 		first.end(nil)
-		f.equal("runs", f.drain(), []string{live.ID, runs[1].ID, runs[2].ID})
+		f.Equal("runs", f.drain(), []string{live.ID, runs[1].ID, runs[2].ID})
 	})
 }
 
@@ -183,7 +183,7 @@ func TestAnEndedBackfillFollowsARunThatGoesAgain(t *testing.T) {
 		t.Helper()
 		f.sweep()
 		b := must.Get(f.Backfill(f.ctx, b.Key))
-		f.equal("the backfill", []any{b.State, b.Summary.States[run.Succeeded], b.Summary.Counts.Dirty, len(b.Outbox)}, []any{state, succeeded, dirty, 1})
+		f.Equal("the backfill", []any{b.State, b.Summary.States[run.Succeeded], b.Summary.Counts.Dirty, len(b.Outbox)}, []any{state, succeeded, dirty, 1})
 	}
 	expect(run.Failed, 1, 3)
 

@@ -18,7 +18,7 @@ func TestOfTwoRunnersOneGetsTheRun(t *testing.T) {
 		f.apply("a")
 		key := f.trigger("a")
 		f.before("TransactWriteItems", "gate", func() { f.claim(key) })
-		f.equal("fence", f.refuse(key, run.Running).Fence, int64(1))
+		f.Equal("fence", f.refuse(key, run.Running).Fence, int64(1))
 	})
 }
 
@@ -28,9 +28,9 @@ func TestAClaimWhoseReplyIsLostStillHolds(t *testing.T) {
 		key := f.trigger("a")
 		f.account.Intercept(front.Next(3, "PutItem", front.LoseReply))
 		c := f.claim(key)
-		f.equal("fence and attempt", []int{int(c.Fence), c.Attempt}, []int{1, 1})
+		f.Equal("fence and attempt", []int{int(c.Fence), c.Attempt}, []int{1, 1})
 		free, _ := must.Get(f.Capacity(f.ctx)).Free()
-		f.equal("free slots", free, 4)
+		f.Equal("free slots", free, 4)
 	})
 }
 
@@ -44,7 +44,7 @@ func TestATakeoverFencesOffTheOldRunner(t *testing.T) {
 		f.check(f.Checkpoints(key, old.token).Save(f.ctx, []byte("page 2")))
 		f.clock.Advance(run.LeaseTime - time.Second)
 		f.refuse(key, run.Running)
-		f.equal("ready while leased", len(must.Get(f.Ready(f.ctx, run.Live, 5))), 0)
+		f.Equal("ready while leased", len(must.Get(f.Ready(f.ctx, run.Live, 5))), 0)
 
 		f.clock.Advance(time.Second)
 		successor := newFixture(f.t, f.account) // The old runner's store remembers the run as it last wrote it.
@@ -52,13 +52,13 @@ func TestATakeoverFencesOffTheOldRunner(t *testing.T) {
 		next := successor.claim(must.Get(f.Ready(f.ctx, run.Live, 5))[0].Key)
 		_, err := f.Checkpoints(key, old.token).Load(f.ctx)
 		f.is(err, fault.ErrFenced)
-		f.equal("what the successor gets", []any{next.Fence, next.Attempt, next.LoadID, next.Result}, []any{int64(2), 1, old.LoadID, pages(2)})
+		f.Equal("what the successor gets", []any{next.Fence, next.Attempt, next.LoadID, next.Result}, []any{int64(2), 1, old.LoadID, pages(2)})
 		_, err = f.Renew(f.ctx, key, old.token, pages(9))
 		f.is(err, fault.ErrFenced)
 		_, err = f.Settle(f.ctx, key, old.token, pages(9), nil)
 		f.is(err, fault.ErrFenced)
 		f.is(f.Checkpoints(key, old.token).Save(f.ctx, []byte("page 9")), fault.ErrFenced)
-		f.equal("checkpoint", string(must.Get(f.Checkpoints(key, next.token).Load(f.ctx))), "page 2")
+		f.Equal("checkpoint", string(must.Get(f.Checkpoints(key, next.token).Load(f.ctx))), "page 2")
 	})
 }
 
@@ -70,14 +70,14 @@ func TestARunKeepsItsTurnAcrossContinuationsAndRetries(t *testing.T) {
 		newer, older := f.triggerAt("a", at(6)), f.triggerAt("a", at(4))
 
 		c.settle(pages(1), run.ErrUnfinished)
-		f.mentions(f.refuse(older, run.Waiting).Reason, first.ID)
+		f.Mentions(f.refuse(older, run.Waiting).Reason, first.ID)
 		f.claim(first).settle(pages(2), errLoad)
 		f.refuse(newer, run.Waiting)
 		f.refuse(first, run.Retrying)
 
 		f.clock.Advance(time.Minute)
-		f.equal("woken", f.claim(first).end(nil).Work[0].Key, older)
-		f.equal("order", f.drain(), []string{older.ID, newer.ID})
+		f.Equal("woken", f.claim(first).end(nil).Work[0].Key, older)
+		f.Equal("order", f.drain(), []string{older.ID, newer.ID})
 	})
 }
 
@@ -108,8 +108,8 @@ func TestTheSweepReleasesWhatADeadRunnerDidNot(t *testing.T) {
 		f.refuse(next, run.Waiting)
 		holder.settle(pages(1), errLoad)
 		hints := f.sweep()
-		f.equal("woken", hints.Work[0].Key, next)
-		f.equal("to announce", hints.Notify, []run.Key{holder.Key})
+		f.Equal("woken", hints.Work[0].Key, next)
+		f.Equal("to announce", hints.Notify, []run.Key{holder.Key})
 	})
 }
 
@@ -124,7 +124,7 @@ func TestOverlapSkip(t *testing.T) {
 		f.goTo(at(4))
 		f.sweep()
 		f.expect(f.triggerAt("a", at(9)), run.Skipped)
-		f.equal("runs", f.history("a"), []string{"1 succeeded", "2 succeeded", "3 skipped", "4 queued", "9 skipped"})
+		f.Equal("runs", f.history("a"), []string{"1 succeeded", "2 succeeded", "3 skipped", "4 queued", "9 skipped"})
 	})
 }
 
@@ -147,7 +147,7 @@ func TestSlotsBoundRunnersAndKeepTwoForLiveWork(t *testing.T) {
 		sixth := full("live")
 
 		stream.settle(pages(1), run.ErrUnfinished)
-		f.equal("the stream whose turn it is", must.Get(f.Ready(f.ctx, run.Background, 1))[0].Key, fourth)
+		f.Equal("the stream whose turn it is", must.Get(f.Ready(f.ctx, run.Background, 1))[0].Key, fourth)
 		f.claim(fourth)
 		f.clock.Advance(run.LeaseTime) // They have all died.
 		f.claim(sixth)
@@ -160,15 +160,15 @@ func TestCancelAndCompletionRaceForOneEnding(t *testing.T) {
 		c := f.claim(f.trigger("a"))
 		f.before("PutItem", "cancelling", func() { c.settle(pages(1), nil) })
 		_, err := f.Cancel(f.ctx, c.Key)
-		f.mentions(err.Error(), "already ended as succeeded")
+		f.Mentions(err.Error(), "already ended as succeeded")
 
 		c = f.claim(f.trigger("a"))
 		behind := f.trigger("a")
 		must.Get(f.Cancel(f.ctx, c.Key))
 		f.refuse(behind, run.Waiting) // Its runner may still be writing.
-		f.equal("the heartbeat sees it", must.Get(f.Renew(f.ctx, c.Key, c.token, pages(1))).Cancelling, true)
+		f.Equal("the heartbeat sees it", must.Get(f.Renew(f.ctx, c.Key, c.token, pages(1))).Cancelling, true)
 		c.end(run.ErrUnfinished)
-		f.equal("notices", len(f.expect(c.Key, run.Cancelled).Outbox), 1)
+		f.Equal("notices", len(f.expect(c.Key, run.Cancelled).Outbox), 1)
 		f.claim(behind)
 	})
 }
@@ -182,14 +182,14 @@ func TestRetryKeepsTheDefinitionAndRenewsTheLoadOnlyAfresh(t *testing.T) {
 
 		must.Get(f.Retry(f.ctx, first.Key, run.Retry{}))
 		c := f.claim(first.Key)
-		f.equal("continued", []any{c.Definition, c.Params["k"], c.LoadID, c.Fence, c.Result}, []any{old.Definition, "v", first.LoadID, int64(2), pages(1)})
+		f.Equal("continued", []any{c.Definition, c.Params["k"], c.LoadID, c.Fence, c.Result}, []any{old.Definition, "v", first.LoadID, int64(2), pages(1)})
 		c.end(nil)
 
 		_, err := f.Retry(f.ctx, first.Key, run.Retry{})
-		f.mentions(err.Error(), "afresh")
+		f.Mentions(err.Error(), "afresh")
 		must.Get(f.Retry(f.ctx, first.Key, run.Retry{Afresh: true}))
 		c = f.claim(first.Key)
-		f.equal("afresh", []any{c.Definition, c.LoadID == first.LoadID, c.Attempt, c.Result}, []any{old.Definition, false, 3, tally.Result{}})
+		f.Equal("afresh", []any{c.Definition, c.LoadID == first.LoadID, c.Attempt, c.Result}, []any{old.Definition, false, 3, tally.Result{}})
 	})
 }
 
@@ -205,14 +205,14 @@ func TestAReplayTakesATurnAndGivesTheRunItsStateBack(t *testing.T) {
 		f.refuse(c.Key, run.Waiting)
 		other.end(nil)
 		replay := f.claim(c.Key)
-		f.equal("the claim", []any{replay.LoadID, replay.Replay.Definition, replay.Replay.Overwrite}, []any{c.LoadID, fixed.Definition, true})
+		f.Equal("the claim", []any{replay.LoadID, replay.Replay.Definition, replay.Replay.Overwrite}, []any{c.LoadID, fixed.Definition, true})
 		replay.end(nil)
 
 		r := f.expect(c.Key, run.Failed)
-		f.equal("the run", []any{r.Error, r.Ended, r.Attempt, r.Result, len(r.Outbox)}, []any{ended.Error, ended.Ended, 1, pages(1), 1})
-		f.equal("the replay", []any{r.Replayed.ID, r.Replayed.State}, []any{id, run.Succeeded})
+		f.Equal("the run", []any{r.Error, r.Ended, r.Attempt, r.Result, len(r.Outbox)}, []any{ended.Error, ended.Ended, 1, pages(1), 1})
+		f.Equal("the replay", []any{r.Replayed.ID, r.Replayed.State}, []any{id, run.Succeeded})
 		_, err := f.Replay(f.ctx, c.Key, false)
-		f.mentions(err.Error(), "no dirty records")
+		f.Mentions(err.Error(), "no dirty records")
 	})
 }
 
@@ -227,10 +227,10 @@ func TestNoDecisionRestsOnAnIndexThatLags(t *testing.T) {
 	second := f.trigger("a")
 	f.refuse(second, run.Waiting)
 	f.refuse(scheduled("b", 1), run.Waiting)
-	f.equal("woken", len(f.claim(scheduled("a", 1)).end(nil).Work), 2)
+	f.Equal("woken", len(f.claim(scheduled("a", 1)).end(nil).Work), 2)
 	f.claim(second)
 	f.claim(scheduled("b", 1))
-	f.equal("runs", f.history("b"), []string{"1 running"})
+	f.Equal("runs", f.history("b"), []string{"1 running"})
 }
 
 func TestAScheduledRunThatFoundItsJobIdleNeverStartsBesideAnother(t *testing.T) {
@@ -241,9 +241,9 @@ func TestAScheduledRunThatFoundItsJobIdleNeverStartsBesideAnother(t *testing.T) 
 		var other *claim
 		f.before("PutItem", `reserved`, func() { other = f.claim(f.triggerAt("a", at(9))) })
 		f.sweep()
-		f.equal("reserved", f.refuse(scheduled("a", 1), run.Waiting).Reserved, true)
+		f.Equal("reserved", f.refuse(scheduled("a", 1), run.Waiting).Reserved, true)
 		other.end(nil)
-		f.equal("then", f.drain(), []string{scheduled("a", 1).ID})
+		f.Equal("then", f.drain(), []string{scheduled("a", 1).ID})
 
 		// Another comes between its claim's look at the queue and its write.
 		f.goTo(at(2))
@@ -261,5 +261,5 @@ func TestTheFollowersOfAScheduledRunOutliveItsRunner(t *testing.T) {
 	f.sweep()
 	f.claim(scheduled("a", 1)).settle(pages(1), nil)
 	f.sweep()
-	f.equal("runs", f.history("next"), []string{"1 queued"})
+	f.Equal("runs", f.history("next"), []string{"1 queued"})
 }

@@ -128,9 +128,9 @@ func TestACrowdOfFailingRunnersFinishesEverythingInOrder(t *testing.T) {
 	}
 	remove()
 
-	f.equal("announced", len(announced), endings)
-	f.equal("succeeded", len(must.Get(f.Runs(f.ctx, store.Filter{Owner: owner, States: []run.State{run.Succeeded}}))), 5+5+5+6+6+6)
+	f.Equal("announced", len(announced), endings)
+	f.Equal("succeeded", len(must.Get(f.Runs(f.ctx, store.Filter{Owner: owner, States: []run.State{run.Succeeded}}))), 5+5+5+6+6+6)
 	for name, times := range worked {
-		f.equal(name+" ran oldest first", slices.IsSortedFunc(times, time.Time.Compare), true)
+		f.Equal(name+" ran oldest first", slices.IsSortedFunc(times, time.Time.Compare), true)
 	}
 }

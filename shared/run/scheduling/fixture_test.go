@@ -12,7 +12,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-	"github.com/google/go-cmp/cmp"
 
 	"ferry/localstack/emulator/awstest"
 	"ferry/localstack/front"
@@ -37,6 +36,7 @@ var (
 
 // fixture is a store on an emulator, with the parts of the three functions played by its methods.
 type fixture struct {
+	must.Checker
 	*scheduling.Engine
 	t       *testing.T
 	ctx     context.Context
@@ -48,8 +48,8 @@ type fixture struct {
 func newFixture(t *testing.T, a *awstest.Account) *fixture {
 	clk := clocktest.New(start)
 	return &fixture{
-		Engine: scheduling.New(a.Config, a.Deployment.Table, store.Options{Clock: clk}),
-		t:      t, ctx: t.Context(), account: a, clock: clk, db: dynamodb.NewFromConfig(a.Config),
+		Engine:  scheduling.New(a.Config, a.Deployment.Table, store.Options{Clock: clk}),
+		Checker: must.Checker{TB: t}, t: t, ctx: t.Context(), account: a, clock: clk, db: dynamodb.NewFromConfig(a.Config),
 	}
 }
 
@@ -70,24 +70,10 @@ func (f *fixture) check(err error) {
 	must.Do(f.t, err)
 }
 
-func (f *fixture) equal(what string, got, want any) {
-	f.t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		f.t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func (f *fixture) is(err, want error) {
 	f.t.Helper()
 	if !errors.Is(err, want) {
 		f.t.Fatalf("got the error %v, want %v", err, want)
-	}
-}
-
-func (f *fixture) mentions(text, want string) {
-	f.t.Helper()
-	if !strings.Contains(text, want) {
-		f.t.Fatalf("%q does not mention %q", text, want)
 	}
 }
 

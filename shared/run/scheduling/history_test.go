@@ -25,16 +25,16 @@ func TestANoticeWhoseReceiptIsLostIsSentAgainWithTheSameID(t *testing.T) {
 		var first scheduling.Message
 		_, err := f.Deliver(f.ctx, c.Key, func(_ context.Context, p scheduling.Message) error {
 			first = p
-			f.equal("sent by a second invocation", len(f.deliver(c.Key)), 0)
+			f.Equal("sent by a second invocation", len(f.deliver(c.Key)), 0)
 			f.account.Intercept(front.Next(1, "PutItem", front.Outage))
 			return nil
 		})
-		f.mentions(err.Error(), "Outage")
+		f.Mentions(err.Error(), "Outage")
 
 		f.clock.Advance(2 * time.Minute)
-		f.equal("sent again", f.deliver(f.sweep().Notify[0]), []scheduling.Message{first})
-		f.equal("channel", first.Channel, run.StackTopic)
-		f.equal("due", len(must.Get(f.Due(f.ctx))), 0)
+		f.Equal("sent again", f.deliver(f.sweep().Notify[0]), []scheduling.Message{first})
+		f.Equal("channel", first.Channel, run.StackTopic)
+		f.Equal("due", len(must.Get(f.Due(f.ctx))), 0)
 	})
 }
 
@@ -48,7 +48,7 @@ func TestADeadChannelHoldsUpNothingButTheRunsExpiry(t *testing.T) {
 		var mu sync.Mutex
 		sends, lost := map[int]int{}, 0
 		for range run.MaxDeliveries {
-			f.equal("expires", f.rawRun(c.Key)["expires"], types.AttributeValue(nil))
+			f.Equal("expires", f.rawRun(c.Key)["expires"], types.AttributeValue(nil))
 			lost += must.Get(f.Deliver(f.ctx, c.Key, func(_ context.Context, p scheduling.Message) error {
 				mu.Lock()
 				defer mu.Unlock()
@@ -59,13 +59,13 @@ func TestADeadChannelHoldsUpNothingButTheRunsExpiry(t *testing.T) {
 			}))
 			f.clock.Advance(time.Hour)
 		}
-		f.equal("sends and losses", []any{sends, lost}, []any{map[int]int{0: run.MaxDeliveries, 2: 1}, 1})
+		f.Equal("sends and losses", []any{sends, lost}, []any{map[int]int{0: run.MaxDeliveries, 2: 1}, 1})
 		r := f.get(c.Key)
-		f.equal("shown", []any{r.Outbox[0].Deliveries[0].GaveUp(), r.Outbox[0].Deliveries[0].Error}, []any{true, errLoad.Error()})
-		f.equal("expires", f.rawRun(c.Key)["expires"].(*types.AttributeValueMemberN).Value, fmt.Sprint(r.Ended.Add(30*day).Unix()))
+		f.Equal("shown", []any{r.Outbox[0].Deliveries[0].GaveUp(), r.Outbox[0].Deliveries[0].Error}, []any{true, errLoad.Error()})
+		f.Equal("expires", f.rawRun(c.Key)["expires"].(*types.AttributeValueMemberN).Value, fmt.Sprint(r.Ended.Add(30*day).Unix()))
 
 		must.Get(f.Retry(f.ctx, c.Key, run.Retry{Afresh: true}))
-		f.equal("expires once retried", f.rawRun(c.Key)["expires"], types.AttributeValue(nil))
+		f.Equal("expires once retried", f.rawRun(c.Key)["expires"], types.AttributeValue(nil))
 	})
 }
 
@@ -78,11 +78,11 @@ func TestARunThatHasNotSucceededInTimeIsAnnouncedOnce(t *testing.T) {
 		f.goTo(at(2))
 		f.sweep()
 		f.clock.Advance(10 * time.Minute)
-		f.equal("late", f.sweep().Notify, []run.Key{scheduled("a", 2)})
-		f.equal("occasions", f.deliver(scheduled("a", 2))[0].Notice.Occasions, []job.Occasion{job.OnLate})
+		f.Equal("late", f.sweep().Notify, []run.Key{scheduled("a", 2)})
+		f.Equal("occasions", f.deliver(scheduled("a", 2))[0].Notice.Occasions, []job.Occasion{job.OnLate})
 		f.drain()
-		f.equal("announced again", len(f.sweep().Notify), 0)
-		f.equal("late", []bool{f.get(scheduled("a", 1)).Late, f.get(scheduled("a", 2)).Late}, []bool{false, true})
+		f.Equal("announced again", len(f.sweep().Notify), 0)
+		f.Equal("late", []bool{f.get(scheduled("a", 1)).Late, f.get(scheduled("a", 2)).Late}, []bool{false, true})
 	})
 }
 
@@ -101,11 +101,11 @@ func TestRunsAreListedByJobStateAndTime(t *testing.T) {
 			}
 			return keys
 		}
-		f.equal("newest", list(store.Filter{Limit: 3}), []run.Key{manual, scheduled("a", 3), scheduled("ab", 2)})
-		f.equal("failed", list(store.Filter{States: []run.State{run.Failed}}), []run.Key{scheduled("ab", 2), scheduled("a", 2)})
-		f.equal("in a range", list(store.Filter{Job: "a", From: at(1), To: at(2)}), []run.Key{scheduled("a", 2), scheduled("a", 1)})
-		f.equal("in a backward range", list(store.Filter{From: at(2), To: at(1)}), []run.Key(nil))
-		f.equal("unfinished", must.Get(f.Unfinished(f.ctx, owner, "a"))[0].Key, manual)
+		f.Equal("newest", list(store.Filter{Limit: 3}), []run.Key{manual, scheduled("a", 3), scheduled("ab", 2)})
+		f.Equal("failed", list(store.Filter{States: []run.State{run.Failed}}), []run.Key{scheduled("ab", 2), scheduled("a", 2)})
+		f.Equal("in a range", list(store.Filter{Job: "a", From: at(1), To: at(2)}), []run.Key{scheduled("a", 2), scheduled("a", 1)})
+		f.Equal("in a backward range", list(store.Filter{From: at(2), To: at(1)}), []run.Key(nil))
+		f.Equal("unfinished", must.Get(f.Unfinished(f.ctx, owner, "a"))[0].Key, manual)
 	})
 }
 
@@ -114,11 +114,11 @@ func TestAListingReadsOnePageForEachStateHoweverLongTheHistory(t *testing.T) {
 	f.apply("a")
 	f.backfill("a", 300, 1)
 	before := len(f.account.Calls())
-	f.equal("runs", len(must.Get(f.Runs(f.ctx, store.Filter{Owner: owner, Limit: 20}))), 20)
+	f.Equal("runs", len(must.Get(f.Runs(f.ctx, store.Filter{Owner: owner, Limit: 20}))), 20)
 	calls := f.account.Calls()[before:]
-	f.equal("calls", len(calls), len(run.States)+1) // The waiting runs of backfills are listed apart.
+	f.Equal("calls", len(calls), len(run.States)+1) // The waiting runs of backfills are listed apart.
 	for _, c := range calls {
-		f.equal("asked for", []any{c.Action, c.Get("Limit").Int(), c.Get("FilterExpression").Exists()}, []any{"Query", int64(20), false})
+		f.Equal("asked for", []any{c.Action, c.Get("Limit").Int(), c.Get("FilterExpression").Exists()}, []any{"Query", int64(20), false})
 	}
 }
 
@@ -127,14 +127,14 @@ func TestAJobFromBeforeVersionsBecomesTheFirstAndOnlyTheLatestAreKept(t *testing
 	text := []byte("old")
 	old := run.NewDeployedJob(owner, newJob("a"), text)
 	f.check(f.SaveJob(f.ctx, old, text, func(*run.DeployedJob, bool) ([]store.Write, error) { return nil, nil }))
-	f.equal("the next version", f.applyText("a", "new").Version, 2)
-	f.equal("the first", must.Get(f.Versions(f.ctx, old.Key, 9))[1].Definition, old.Definition)
+	f.Equal("the next version", f.applyText("a", "new").Version, 2)
+	f.Equal("the first", must.Get(f.Versions(f.ctx, old.Key, 9))[1].Definition, old.Definition)
 
 	for i := range store.KeptVersions - 1 {
 		must.Get(f.PutJob(f.ctx, owner, newJob("a"), fmt.Append(nil, i)))
 	}
 	usage := must.Get(f.Usage(f.ctx, f.clock.Now()))
-	f.equal("definitions that the cleanup drops", must.Get(f.DropDefinitions(f.ctx, usage[owner], func([]byte) {})), 1)
+	f.Equal("definitions that the cleanup drops", must.Get(f.DropDefinitions(f.ctx, usage[owner], func([]byte) {})), 1)
 	_, err := f.Definition(f.ctx, owner, "a", old.Definition)
 	f.is(err, store.ErrNotFound)
 }

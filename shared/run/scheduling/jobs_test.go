@@ -23,24 +23,24 @@ func TestJobsAreAddedListedAndDeleted(t *testing.T) {
 		p := f.applyText("a", `{"v":1}`)
 		_, err := f.AddJob(f.ctx, owner, newJob("a"), []byte("{}"))
 		f.is(err, store.ErrExists)
-		f.equal("jobs", len(must.Get(f.Jobs(f.ctx, owner))), 2)
-		f.equal("another owner's jobs", len(must.Get(f.Jobs(f.ctx, "crm"))), 0)
+		f.Equal("jobs", len(must.Get(f.Jobs(f.ctx, owner))), 2)
+		f.Equal("another owner's jobs", len(must.Get(f.Jobs(f.ctx, "crm"))), 0)
 
 		f.check(f.DeleteJob(f.ctx, owner, "a"))
 		_, err = f.Job(f.ctx, owner, "a")
 		f.is(err, store.ErrNotFound)
 		f.is(f.DeleteJob(f.ctx, owner, "a"), store.ErrNotFound)
-		f.equal("rules to remove", f.sweep().Rules, []run.Key{p.Key})
+		f.Equal("rules to remove", f.sweep().Rules, []run.Key{p.Key})
 		f.check(f.SyncRules(f.ctx, p.Key, func(*run.DeployedJob) run.Rules { return run.Rules{} }))
-		f.equal("attributes left", len(f.raw(owner+"#jobs", "a")), 0)
-		f.equal("the deleted job's text", string(must.Get(f.Definition(f.ctx, owner, "a", p.Definition))), `{"v":1}`)
+		f.Equal("attributes left", len(f.raw(owner+"#jobs", "a")), 0)
+		f.Equal("the deleted job's text", string(must.Get(f.Definition(f.ctx, owner, "a", p.Definition))), `{"v":1}`)
 
 		for _, name := range []string{"", "a@b", "a#b", "a/b"} {
 			_, err := f.PutJob(f.ctx, owner, newJob(name), nil)
-			f.equal("refusing "+name, fault.IsInvalid(err), true)
+			f.Equal("refusing "+name, fault.IsInvalid(err), true)
 		}
 		_, err = f.PutJob(f.ctx, "ads#job", newJob("a"), nil)
-		f.equal("refusing the owner", fault.IsInvalid(err), true)
+		f.Equal("refusing the owner", fault.IsInvalid(err), true)
 	})
 }
 
@@ -53,16 +53,16 @@ func TestOneFireTimeMakesOneRun(t *testing.T) {
 			triggers.Go(func() { must.Get(f.Process(f.ctx, jobKey("a"), scheduling.ViaRule)) })
 		}
 		triggers.Wait()
-		f.equal("cause", f.get(scheduled("a", 1)).Cause, scheduling.ViaRule)
+		f.Equal("cause", f.get(scheduled("a", 1)).Cause, scheduling.ViaRule)
 
 		f.goTo(at(2))
 		f.account.Intercept(front.Next(2, "PutItem", front.LoseReply))
-		f.equal("hints after a lost reply", len(f.sweep().Work), 1)
+		f.Equal("hints after a lost reply", len(f.sweep().Work), 1)
 		f.goTo(at(3))
 		f.account.Intercept(front.Next(2, "PutItem", front.Conflict))
 		f.sweep()
 		f.sweep()
-		f.equal("runs", f.history("a"), []string{"1 queued", "2 queued", "3 queued"})
+		f.Equal("runs", f.history("a"), []string{"1 queued", "2 queued", "3 queued"})
 	})
 }
 
@@ -74,9 +74,9 @@ func TestAnEditThatRacesExpansionNeitherLosesNorRepeatsARun(t *testing.T) {
 		f.sweep()
 		f.goTo(at(3))
 		f.sweep()
-		f.equal("runs", f.history("a"), []string{"1 queued", "2 queued"})
-		f.equal("the first run's definition", f.get(scheduled("a", 1)).Definition, old.Definition)
-		f.equal("the second run's definition", f.get(scheduled("a", 2)).Definition, run.DefinitionID([]byte("new")))
+		f.Equal("runs", f.history("a"), []string{"1 queued", "2 queued"})
+		f.Equal("the first run's definition", f.get(scheduled("a", 1)).Definition, old.Definition)
+		f.Equal("the second run's definition", f.get(scheduled("a", 2)).Definition, run.DefinitionID([]byte("new")))
 	})
 }
 
@@ -86,12 +86,12 @@ func TestPausedFireTimesGetNoRuns(t *testing.T) {
 		f.goTo(at(1))
 		must.Get(f.SetPaused(f.ctx, owner, "a", true))
 		f.goTo(at(3))
-		f.equal("paused after an edit", f.apply("a", hourly).Paused, true)
+		f.Equal("paused after an edit", f.apply("a", hourly).Paused, true)
 		must.Get(f.Process(f.ctx, jobKey("a"), scheduling.ViaRule))
 		must.Get(f.SetPaused(f.ctx, owner, "a", false))
 		f.goTo(at(4))
 		f.sweep()
-		f.equal("runs", f.history("a"), []string{"1 queued", "4 queued"})
+		f.Equal("runs", f.history("a"), []string{"1 queued", "4 queued"})
 	})
 }
 
@@ -106,7 +106,7 @@ func TestAJobAddedAgainOnASlowClockPassesOverItsOldRuns(t *testing.T) {
 		newFixture(f.t, f.account).apply("a", hourly)
 		f.goTo(at(2))
 		f.sweep()
-		f.equal("runs", f.history("a"), []string{"1 succeeded", "2 queued"})
+		f.Equal("runs", f.history("a"), []string{"1 succeeded", "2 queued"})
 	})
 }
 
@@ -116,12 +116,12 @@ func TestAnOutageIsCaughtUpInOrderAndTheRestAnnouncedOnce(t *testing.T) {
 	f.goTo(at(60))
 	hints := f.sweep()
 	history := f.history("a")
-	f.equal("runs", len(history), 60)
-	f.equal("the latest", history[56:], []string{"57 missed", "58 queued", "59 queued", "60 queued"})
-	f.equal("notices", hints.Notify, []run.Key{scheduled("a", 57)})
-	f.mentions(f.deliver(hints.Notify[0])[0].Notice.Error, "the 57 fire times from 2027-03-01T01:00:00Z")
+	f.Equal("runs", len(history), 60)
+	f.Equal("the latest", history[56:], []string{"57 missed", "58 queued", "59 queued", "60 queued"})
+	f.Equal("notices", hints.Notify, []run.Key{scheduled("a", 57)})
+	f.Mentions(f.deliver(hints.Notify[0])[0].Notice.Error, "the 57 fire times from 2027-03-01T01:00:00Z")
 	f.refuse(scheduled("a", 60), run.Waiting)
-	f.equal("order", f.drain(), []string{scheduled("a", 58).ID, scheduled("a", 59).ID, scheduled("a", 60).ID})
+	f.Equal("order", f.drain(), []string{scheduled("a", 58).ID, scheduled("a", 59).ID, scheduled("a", 60).ID})
 }
 
 func TestAJobWithNoTimeParameterCatchesUpWithOneRun(t *testing.T) {
@@ -129,7 +129,7 @@ func TestAJobWithNoTimeParameterCatchesUpWithOneRun(t *testing.T) {
 		f.apply("a", hourly, func(j *job.Job) { j.UsesTime = false })
 		f.goTo(at(300))
 		f.sweep()
-		f.equal("runs", f.history("a"), []string{"300 queued"})
+		f.Equal("runs", f.history("a"), []string{"300 queued"})
 	})
 }
 
@@ -144,7 +144,7 @@ func TestAnEditDuringTheRulesUpdateIsNotForgotten(t *testing.T) {
 			installed = append(installed, p.Schedule.Cron)
 			return run.Rules{Schedule: p.Schedule.Cron}
 		}))
-		f.equal("installed", installed, []string{"0 * * * *", "5 * * * *"})
+		f.Equal("installed", installed, []string{"0 * * * *", "5 * * * *"})
 	})
 }
 
@@ -161,19 +161,19 @@ func TestUnreadableItemsStepAside(t *testing.T) {
 		f.goTo(at(1))
 		for _, key := range must.Get(f.Due(f.ctx)) {
 			_, err := f.Process(f.ctx, key, scheduling.ViaSweep)
-			f.equal(key.ID+" is unreadable", store.IsUnreadable(err), key.ID != "sound")
+			f.Equal(key.ID+" is unreadable", store.IsUnreadable(err), key.ID != "sound")
 		}
 		_, err := f.Claim(f.ctx, poison, "token", f.NewSlot())
-		f.equal("the run is unreadable", store.IsUnreadable(err), true)
-		f.equal("due", must.Get(f.Due(f.ctx)), []run.Key{})
-		f.equal("ready", must.Get(f.Ready(f.ctx, run.Live, 1))[0].Key, scheduled("sound", 1))
+		f.Equal("the run is unreadable", store.IsUnreadable(err), true)
+		f.Equal("due", must.Get(f.Due(f.ctx)), []run.Key{})
+		f.Equal("ready", must.Get(f.Ready(f.ctx, run.Live, 1))[0].Key, scheduled("sound", 1))
 
 		jobs := must.Get(f.Jobs(f.ctx, owner))
-		f.mentions(jobs[1].Unreadable, "upgrade Ferry")
-		f.equal("the sound job", jobs[2].Unreadable, "")
+		f.Mentions(jobs[1].Unreadable, "upgrade Ferry")
+		f.Equal("the sound job", jobs[2].Unreadable, "")
 		f.apply("damaged", hourly)
 		_, err = f.PutJob(f.ctx, owner, newJob("newer"), nil)
-		f.equal("replacing a newer job is refused", store.IsUnreadable(err), true)
+		f.Equal("replacing a newer job is refused", store.IsUnreadable(err), true)
 	})
 }
 
@@ -183,10 +183,10 @@ func TestAnItemsBodyHasNoSayInWhoseItIs(t *testing.T) {
 		key := f.trigger("a")
 		item := f.rawRun(key)
 		body := strings.NewReplacer(`"owner":"ads"`, `"owner":"crm"`, `"id":"a@`, `"id":"b@`).Replace(item["body"].(*types.AttributeValueMemberS).Value)
-		f.mentions(body, `"owner":"crm"`)
+		f.Mentions(body, `"owner":"crm"`)
 		f.put(item, attributes{"body": text(body), "ownerState": text("crm#queued")})
-		f.equal("crm's runs", len(must.Get(f.Runs(f.ctx, store.Filter{Owner: "crm"}))), 0)
-		f.equal("the claimed run", f.claim(key).Key, key)
+		f.Equal("crm's runs", len(must.Get(f.Runs(f.ctx, store.Filter{Owner: "crm"}))), 0)
+		f.Equal("the claimed run", f.claim(key).Key, key)
 	})
 }
 
@@ -195,7 +195,7 @@ func TestAChangedDefinitionIsRefused(t *testing.T) {
 		old, edited := f.applyText("a", "old"), f.applyText("a", "edited")
 		f.put(f.raw(owner+"#job#a", "definition#"+edited.Definition), attributes{"sk": text("definition#" + old.Definition)})
 		_, err := f.Definition(f.ctx, owner, "a", old.Definition)
-		f.equal("refused for good", fault.IsPermanent(err), true)
+		f.Equal("refused for good", fault.IsPermanent(err), true)
 	})
 }
 
@@ -205,6 +205,6 @@ func TestADeletedJobFromBeforeVersionsCanBeBroughtBack(t *testing.T) {
 	p := run.NewDeployedJob(owner, newJob("a"), text)
 	f.check(f.SaveJob(f.ctx, p, text, func(*run.DeployedJob, bool) ([]store.Write, error) { return nil, nil }))
 	f.check(f.DeleteJob(f.ctx, owner, "a"))
-	f.equal("versions", must.Get(f.Versions(f.ctx, p.Key, 2)), []store.Version{{Number: 1, Definition: p.Definition}})
-	f.equal("the next version", f.apply("a").Version, 2)
+	f.Equal("versions", must.Get(f.Versions(f.ctx, p.Key, 2)), []store.Version{{Number: 1, Definition: p.Definition}})
+	f.Equal("the next version", f.apply("a").Version, 2)
 }

@@ -20,11 +20,11 @@ func TestABlockedRunThatIsReleasedLateDoesNotOverwriteNewerRows(t *testing.T) {
 	f.drain(scheduled("up", 1))
 	must.Get(f.Retry(f.ctx, scheduled("up", 1), run.Retry{}))
 	f.drain()
-	f.mentions(f.expect(scheduled("down", 1), run.Blocked).Error, "ferry retry "+scheduled("down", 1).ID+" --yes")
-	f.equal("announced again", len(f.get(scheduled("down", 1)).Outbox), 2)
+	f.Mentions(f.expect(scheduled("down", 1), run.Blocked).Error, "ferry retry "+scheduled("down", 1).ID+" --yes")
+	f.Equal("announced again", len(f.get(scheduled("down", 1)).Outbox), 2)
 
 	must.Get(f.Retry(f.ctx, scheduled("down", 1), run.Retry{Yes: true}))
-	f.equal("once accepted", f.drain(), []string{scheduled("down", 1).ID})
+	f.Equal("once accepted", f.drain(), []string{scheduled("down", 1).ID})
 }
 
 func TestAFollowerKeepsItsNewerRowsUnlessItsCauseHadYes(t *testing.T) {
@@ -35,7 +35,7 @@ func TestAFollowerKeepsItsNewerRowsUnlessItsCauseHadYes(t *testing.T) {
 		must.Get(f.Trigger(f.ctx, owner, "up", req))
 		f.drain()
 	}
-	f.equal("runs", f.history("next"), []string{"-2 blocked", "-1 succeeded", "0 succeeded"})
+	f.Equal("runs", f.history("next"), []string{"-2 blocked", "-1 succeeded", "0 succeeded"})
 }
 
 func TestTheRowsOfAFailedRunAreNewerTooButNotThoseOfOneAheadOfItsTime(t *testing.T) {
@@ -52,11 +52,11 @@ func TestYesAcceptsAShrinkOnce(t *testing.T) {
 	f.apply("a")
 	key := f.trigger("a")
 	f.claim(key).end(fault.Permanent(&fault.Shrink{Table: "t", Rows: 10, Removed: 9}))
-	f.equal("stopped", f.get(key).Shrink != nil, true)
+	f.Equal("stopped", f.get(key).Shrink != nil, true)
 	for _, yes := range []bool{true, false} {
 		must.Get(f.Retry(f.ctx, key, run.Retry{Yes: yes}))
 		c := f.claim(key)
-		f.equal("accepted", c.AcceptedRemoval == 9, yes)
+		f.Equal("accepted", c.AcceptedRemoval == 9, yes)
 		c.end(errLoad)
 	}
 }
@@ -70,7 +70,7 @@ func TestYesToAShrinkIsNoYesToOverwritingNewerRows(t *testing.T) {
 	must.Get(f.Retry(f.ctx, key, run.Retry{Yes: true}))
 	f.refuse(key, run.Blocked)
 	must.Get(f.Retry(f.ctx, key, run.Retry{Yes: true}))
-	f.equal("accepted", f.claim(key).AcceptedRemoval, int64(9))
+	f.Equal("accepted", f.claim(key).AcceptedRemoval, int64(9))
 }
 
 func TestRunsThatMayOverlapTakeTurnsIfOneCouldUndoAnother(t *testing.T) {
@@ -93,7 +93,7 @@ func TestRunsThatMayOverlapTakeTurnsIfOneCouldUndoAnother(t *testing.T) {
 		}
 		first.end(nil)
 		f.drain()
-		f.equal(name, f.history(name), []string{"-2 succeeded", "-1 succeeded"})
+		f.Equal(name, f.history(name), []string{"-2 succeeded", "-1 succeeded"})
 	}
 }
 
@@ -107,7 +107,7 @@ func TestAReplayDoesNotStartAfterARunThatMayHaveDeletedItsRecords(t *testing.T) 
 	f.claim(later).end(nil)
 
 	must.Get(f.Replay(f.ctx, key, false))
-	f.mentions(f.refuse(key, run.Succeeded).Replayed.Error, later.ID+" has run since")
+	f.Mentions(f.refuse(key, run.Succeeded).Replayed.Error, later.ID+" has run since")
 	must.Get(f.Replay(f.ctx, key, true))
 	f.claim(key)
 }

@@ -17,19 +17,19 @@ func TestARunWaitsForEveryUpstreamRunOfItsPeriod(t *testing.T) {
 		sum := scheduled("sum", 3)
 		f.goTo(at(3))
 		must.Get(f.Process(f.ctx, jobKey("sum"), scheduling.ViaRule))
-		f.mentions(f.refuse(sum, run.Waiting).Reason, "the run of load at") // Its trigger came first.
+		f.Mentions(f.refuse(sum, run.Waiting).Reason, "the run of load at") // Its trigger came first.
 
 		f.sweep()
 		f.drain(scheduled("load", 2))
-		f.mentions(f.expect(sum, run.Blocked).Error, scheduled("load", 2).ID)
-		f.equal("announced", f.deliver(sum)[0].Notice.State, run.Blocked)
+		f.Mentions(f.expect(sum, run.Blocked).Error, scheduled("load", 2).ID)
+		f.Equal("announced", f.deliver(sum)[0].Notice.State, run.Blocked)
 
 		f.goTo(at(6))
 		f.sweep()
 		f.drain()
-		f.equal("the next period", f.history("sum"), []string{"3 blocked", "6 succeeded"})
+		f.Equal("the next period", f.history("sum"), []string{"3 blocked", "6 succeeded"})
 		must.Get(f.Retry(f.ctx, scheduled("load", 2), run.Retry{}))
-		f.equal("released", f.drain(), []string{scheduled("load", 2).ID, sum.ID})
+		f.Equal("released", f.drain(), []string{scheduled("load", 2).ID, sum.ID})
 	})
 }
 
@@ -40,12 +40,12 @@ func TestWithNoneInItsPeriodARunHeedsTheLatestEarlierOne(t *testing.T) {
 		f.goTo(at(3))
 		f.sweep()
 		f.drain(scheduled("daily", 2))
-		f.equal("runs", f.history("hourly"), []string{"1 blocked", "2 blocked", "3 blocked"})
-		f.mentions(f.get(scheduled("hourly", 1)).Error, "has no run at or before")
+		f.Equal("runs", f.history("hourly"), []string{"1 blocked", "2 blocked", "3 blocked"})
+		f.Mentions(f.get(scheduled("hourly", 1)).Error, "has no run at or before")
 
 		f.triggerAt("daily", at(2)) // Another run for the same time will do.
 		f.drain()
-		f.equal("runs", f.history("hourly"), []string{"1 blocked", "2 succeeded", "3 succeeded"})
+		f.Equal("runs", f.history("hourly"), []string{"1 blocked", "2 succeeded", "3 succeeded"})
 		must.Get(f.Retry(f.ctx, scheduled("hourly", 1), run.Retry{Force: true}))
 		f.claim(scheduled("hourly", 1))
 	})
@@ -76,7 +76,7 @@ func TestTwoParentsThatEndTogetherReleaseTheirChild(t *testing.T) {
 		f.refuse(child, run.Waiting)
 		f.before("DeleteItem", "follower#", func() { f.refuse(child, run.Waiting); right.end(nil) })
 		left.end(nil)
-		f.equal("ran", f.drain(), []string{child.ID})
+		f.Equal("ran", f.drain(), []string{child.ID})
 	})
 }
 
@@ -89,8 +89,8 @@ func TestARunWaitsForTheCatchUpRunThatCoversItsTime(t *testing.T) {
 		f.drain()
 		f.goTo(at(3))
 		f.sweep()
-		f.mentions(f.refuse(scheduled("down", 2), run.Waiting).Reason, scheduled("up", 3).ID)
-		f.equal("order", f.drain(), []string{scheduled("up", 3).ID, scheduled("down", 2).ID, scheduled("down", 3).ID})
+		f.Mentions(f.refuse(scheduled("down", 2), run.Waiting).Reason, scheduled("up", 3).ID)
+		f.Equal("order", f.drain(), []string{scheduled("up", 3).ID, scheduled("down", 2).ID, scheduled("down", 3).ID})
 	})
 }
 
@@ -103,17 +103,17 @@ func TestARunIsBlockedByAFireTimeThatItsUpstreamWasPausedOver(t *testing.T) {
 		must.Get(f.SetPaused(f.ctx, owner, "up", true))
 		f.goTo(at(1))
 		f.sweep()
-		f.mentions(f.refuse(scheduled("down", 1), run.Blocked).Error, "ferry trigger up --at 2027-03-01T01:00:00Z")
+		f.Mentions(f.refuse(scheduled("down", 1), run.Blocked).Error, "ferry trigger up --at 2027-03-01T01:00:00Z")
 
 		f.goTo(at(2).Add(time.Minute)) // Its run for two o'clock is first looked at after the pause.
 		must.Get(f.SetPaused(f.ctx, owner, "up", false))
 		f.goTo(at(3))
 		f.sweep()
 		f.drain()
-		f.equal("runs", f.history("down"), []string{"1 blocked", "2 blocked", "3 succeeded"})
+		f.Equal("runs", f.history("down"), []string{"1 blocked", "2 blocked", "3 succeeded"})
 		f.triggerAt("up", at(2))
 		f.drain()
-		f.equal("once that time is loaded", f.history("down"), []string{"1 blocked", "2 succeeded", "3 succeeded"})
+		f.Equal("once that time is loaded", f.history("down"), []string{"1 blocked", "2 succeeded", "3 succeeded"})
 	})
 }
 
@@ -129,7 +129,7 @@ func TestARunIsBlockedByASuccessThatAPausedFollowerIgnored(t *testing.T) {
 		f.sweep()
 		f.drain()
 	}
-	f.equal("runs", f.history("report"), []string{"1 succeeded", "2 blocked", "3 succeeded"})
+	f.Equal("runs", f.history("report"), []string{"1 succeeded", "2 blocked", "3 succeeded"})
 }
 
 func TestTwoAppliesAtOnceStoreNoCycle(t *testing.T) {
@@ -149,11 +149,11 @@ func TestEachSuccessStartsTheJobsAfterItOnce(t *testing.T) {
 		c := f.claim(f.triggerAt("up", at(2)))
 		f.before("PutItem", "#job#next", func() { f.sweep() })
 		c.end(nil)
-		f.equal("runs", f.history("next"), []string{"2 queued"})
+		f.Equal("runs", f.history("next"), []string{"2 queued"})
 
 		f.apply("next")
 		f.claim(f.triggerAt("up", at(3))).end(nil)
-		f.equal("runs after the edit", f.history("next"), []string{"2 queued"})
+		f.Equal("runs after the edit", f.history("next"), []string{"2 queued"})
 	})
 }
 
@@ -186,19 +186,19 @@ func TestARunWaitsForAnUpstreamRunThatAnotherJobHasYetToStart(t *testing.T) {
 		f.goTo(at(2))
 		f.sweep()
 		load, report := scheduled("load", 2), scheduled("report", 2)
-		f.mentions(f.refuse(report, run.Waiting).Reason, load.ID)
+		f.Mentions(f.refuse(report, run.Waiting).Reason, load.ID)
 		f.drain(load)
-		f.mentions(f.expect(report, run.Blocked).Error, load.ID)
+		f.Mentions(f.expect(report, run.Blocked).Error, load.ID)
 		must.Get(f.Retry(f.ctx, load, run.Retry{}))
-		f.equal("the last to run", f.drain()[2], report.ID)
+		f.Equal("the last to run", f.drain()[2], report.ID)
 
 		f.goTo(at(3))
 		f.sweep()
 		f.claim(scheduled("load", 3)).settle(pages(1), nil) // Its runner dies before it starts sum.
-		f.mentions(f.refuse(scheduled("report", 3), run.Waiting).Reason, scheduled("sum", 3).ID)
+		f.Mentions(f.refuse(scheduled("report", 3), run.Waiting).Reason, scheduled("sum", 3).ID)
 		f.sweep()
 		f.drain()
-		f.equal("sums", f.history("sum"), []string{"1 succeeded", "2 succeeded", "3 succeeded"})
+		f.Equal("sums", f.history("sum"), []string{"1 succeeded", "2 succeeded", "3 succeeded"})
 		f.expect(scheduled("report", 3), run.Succeeded)
 	})
 }
@@ -211,7 +211,7 @@ func TestARunAheadOfItsTimeDoesNotMakeUpForALaterFailure(t *testing.T) {
 	f.goTo(at(1))
 	f.sweep()
 	f.drain(scheduled("up", 1))
-	f.mentions(f.expect(scheduled("down", 1), run.Blocked).Error, scheduled("up", 1).ID)
+	f.Mentions(f.expect(scheduled("down", 1), run.Blocked).Error, scheduled("up", 1).ID)
 }
 
 func TestARunThatCannotBeAdmittedGoesToTheBackOfTheQueue(t *testing.T) {
@@ -223,7 +223,7 @@ func TestARunThatCannotBeAdmittedGoesToTheBackOfTheQueue(t *testing.T) {
 	if _, err := f.Claim(f.ctx, bad, "token", f.NewSlot()); err == nil {
 		t.Fatal("the claim did not fail")
 	}
-	f.equal("the first in the queue", must.Get(f.Ready(f.ctx, run.Live, 1))[0].Key, good)
+	f.Equal("the first in the queue", must.Get(f.Ready(f.ctx, run.Live, 1))[0].Key, good)
 }
 
 func TestAJobThatStopsWithAPausedOneIsBlockedAndAnnouncedOnceADay(t *testing.T) {
@@ -240,17 +240,17 @@ func TestAJobThatStopsWithAPausedOneIsBlockedAndAnnouncedOnceADay(t *testing.T) 
 	}{{1, nil}, {2, []string{"1 blocked"}}, {25, []string{"1 blocked"}}, {26, []string{"1 blocked", "26 blocked"}}} {
 		f.goTo(at(step.hour))
 		f.sweep()
-		f.equal("runs", f.history("stopped"), step.want)
+		f.Equal("runs", f.history("stopped"), step.want)
 	}
 	last := must.Get(f.History(f.ctx, owner, "stopped", time.Time{}, time.Time{}, 1))[0]
-	f.mentions(last.Error, "ferry resume up")
-	f.equal("announcements", len(last.Outbox), 1)
-	f.equal("runs of a job that another starts", len(f.history("fed")), 0)
+	f.Mentions(last.Error, "ferry resume up")
+	f.Equal("announcements", len(last.Outbox), 1)
+	f.Equal("runs of a job that another starts", len(f.history("fed")), 0)
 
 	must.Get(f.SetPaused(f.ctx, owner, "up", false))
 	f.goTo(at(27))
 	f.sweep()
 	f.drain()
-	f.equal("runs once resumed", f.history("stopped"), []string{"1 blocked", "26 blocked", "27 succeeded"})
-	f.equal("due", must.Get(f.Job(f.ctx, owner, "up")).FollowersDue, time.Time{})
+	f.Equal("runs once resumed", f.history("stopped"), []string{"1 blocked", "26 blocked", "27 succeeded"})
+	f.Equal("due", must.Get(f.Job(f.ctx, owner, "up")).FollowersDue, time.Time{})
 }

@@ -27,6 +27,7 @@ type Report struct {
 // ReportColumn is a column that the job writes.
 type ReportColumn struct {
 	Name, Type string
+	Nullable   bool
 }
 
 // Inspect checks a job's table, columns, keys and grants, and fails where a run would. It writes nothing.
@@ -64,7 +65,7 @@ func (r *Report) describe() {
 	s, l := r.settings, r.layout
 	r.Columns, r.Keys = nil, nil
 	for _, col := range l.filled {
-		described := ReportColumn{Name: col.name, Type: col.spelling}
+		described := ReportColumn{Name: col.name, Type: col.spelling, Nullable: col.nullable}
 		if col.missing {
 			described.Type = "(new)"
 		}

@@ -20,7 +20,8 @@ func newSecretCommand(a *app) *cobra.Command {
 		Use:   "secret NAME",
 		Short: "Store or delete the value of ${secret:NAME}",
 		Long: `Store the value of ${secret:NAME} for the owner's jobs, in place of any that it has. The value is
-read from standard input, without its last line break, so that it stays out of the shell's history.`,
+read from standard input, without its last line break, so that it stays out of the shell's history.
+NAME may also be one that apply has made of a variable or a password: ferry secrets lists them.`,
 		Example: `  ferry secret db-password
   ferry secret vendor/key < key.pem
   ferry secret old-key --delete`,

@@ -69,7 +69,7 @@ func TestConsoleRepairsASourceWhoseTokenWasRevoked(t *testing.T) {
 		if r.Header.Get("Authorization") != "Bearer "+issued {
 			out.WriteHeader(http.StatusUnauthorized)
 		}
-		io.WriteString(out, `[{"id": 7}]`)
+		fmt.Fprint(out, `[{"id": 7}]`)
 	}))
 	t.Cleanup(api.Close)
 	f.Env = append(f.Env, "SHOP_TOKEN=revoked-token")
@@ -88,7 +88,8 @@ streams: {orders: /orders, refunds: /refunds}`, api.URL, f.db.JDBC(), mysqld.Use
 
 	base, token := f.console()
 	post := func(action string, form url.Values) string {
-		reply := must.Get(http.PostForm(base+"/do/"+action+"?id="+failed.ID+"&"+token, form))
+		reply, err := http.PostForm(base+"/do/"+action+"?id="+failed.ID+"&"+token, form)
+		must.Do(t, err)
 		defer reply.Body.Close()
 		return string(must.Get(io.ReadAll(reply.Body)))
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/secret"
 	"ferry/shared/cloud/deployment"
@@ -65,11 +66,7 @@ type secretUse struct {
 func (u secretUse) isUser() bool { return strings.HasSuffix(strings.ToLower(u.key), "username") }
 
 func jobsOf(uses []secretUse) []string {
-	jobs := []string{}
-	for _, use := range uses {
-		jobs = append(jobs, use.job)
-	}
-	return distinct(jobs)
+	return append([]string{}, distinct(collect.Map(uses, func(u secretUse) string { return u.job }))...)
 }
 
 func distinct(texts []string) []string {

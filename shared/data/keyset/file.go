@@ -97,7 +97,7 @@ func (f *sortedFile) merge(keys []uint64) (err error) {
 	f.count += len(keys)
 	f.firsts = make([]uint64, (f.count+blockKeys-1)/blockKeys)
 	if words := min(f.count/keyBytes+1, maxFilterWords); words > len(f.filter) {
-		f.filter = make([]uint64, min(words+words/4, maxFilterWords))
+		f.filter = make([]uint64, min(words+words/8, maxFilterWords))
 	}
 	in, out, buffered := f.in, f.out, 0
 	for place := f.count - 1; place >= 0; place-- {

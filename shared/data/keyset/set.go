@@ -19,7 +19,7 @@ import (
 const (
 	minInMemory = 80_000 // They fit a table of 1 MB, and so the processor's cache.
 	maxInMemory = 32 * minInMemory
-	fileFactor  = 16
+	fileFactor  = 32
 )
 
 // Hash returns the key of a text. It is stored, so it never changes.
@@ -28,7 +28,7 @@ func Hash(text string) uint64 { return xxhash.Sum64String(text) }
 // HashBytes is Hash of bytes.
 func HashBytes(text []byte) uint64 { return xxhash.Sum64(text) }
 
-// Set is an exact set of keys, for one goroutine. The zero Set is empty. It needs 11 MB of memory for
+// Set is an exact set of keys, for one goroutine. The zero Set is empty. It needs 8 MB of memory for
 // 5 million keys and 70 MB for 50 million, and a temporary file of 8 bytes a key.
 type Set struct {
 	recent hashset.Set

@@ -18,6 +18,9 @@ const (
 	defaultBatchBytes = 3 << 19
 	maxBatchBytes     = 4 << 20
 
+	// longLoadRows is from where the keys that a run has seen need more memory than a batch, and batches give way to them.
+	longLoadRows = 1_000_000
+
 	// idleBatchRows is enough when the server has nothing to do, so that little is left to write when a slow source ends.
 	idleBatchRows = 1000
 )
@@ -30,6 +33,7 @@ var keySeed = maphash.MakeSeed()
 // batch is rows as the text of a VALUES list, each as "(1,'a')," with its comma.
 type batch struct {
 	sink    *Sink
+	small   bool // It takes half as many rows.
 	rows    []batchRow
 	text    []byte
 	keyText []byte      // The rows' keys in canonical form, but in the batch's zone.
@@ -111,7 +115,7 @@ func (b *batch) addKey(rounded bool) uint64 {
 // Full implements sink.Batch.
 func (b *batch) Full() bool {
 	s, rows, size := b.sink, defaultBatchRows, defaultBatchBytes
-	if s.strategy.skipsMostRows() { // Reading gains nothing from a large batch, and takes memory of its own.
+	if b.small {
 		rows, size = rows/2, size/2
 	}
 	return len(b.rows) >= cmp.Or(s.BatchRows, rows) || len(b.text)+len(b.keyText) >= min(cmp.Or(s.BatchBytes, size), maxBatchBytes) ||

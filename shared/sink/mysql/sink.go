@@ -32,6 +32,8 @@ type Sink struct {
 	spare   []*batch
 	failure error
 
+	queuedRows int // In this claim.
+
 	snapshot   *snapshot // May be nil. It is set only while no batch is pending.
 	oldLookups int       // Those that had been made when the last snapshot was dropped.
 	tableRows  int       // As last estimated.
@@ -115,9 +117,12 @@ func (s *Sink) checkZone(ctx context.Context, sess *session) error {
 
 // NewBatch implements sink.Sink.
 func (s *Sink) NewBatch() sink.Batch {
-	b := &batch{sink: s}
+	// Reading gains nothing from a large batch, and takes memory of its own.
+	b := &batch{sink: s, small: s.queuedRows > longLoadRows || s.strategy.skipsMostRows()}
 	if len(s.spare) > 0 {
-		b = pop(&s.spare)
+		if spare := pop(&s.spare); spare.small == b.small {
+			b = spare
+		}
 	}
 	b.reset(s.zone)
 	return b
@@ -130,6 +135,7 @@ func (s *Sink) Write(ctx context.Context, rows sink.Batch, c sink.Commit) error 
 		return errors.New("the batch is not one of this sink's")
 	}
 	b.indexKeys()
+	s.queuedRows += len(b.rows)
 	if err := s.refreshSnapshot(ctx, b.zone); err != nil {
 		s.failure = cmp.Or(s.failure, err)
 		return err

@@ -61,6 +61,7 @@ type target struct {
 	keyed    bool
 	clears   bool   // Each run replaces the table's rows.
 	noLedger bool   // The account may not create one.
+	noSelect bool   // The account may not count the table's rows.
 	gone     string // The condition for the rows that deletes has marked, or "FALSE" if it removes them.
 	shrinks  bool   // The first run fails on maxShrink, until a person says yes.
 	byName   bool   // The table gains columns, and one of them is widened.
@@ -123,6 +124,10 @@ func newVariant(n int) variant {
 		}
 	case 2, 5, 9:
 		v.replay = !v.target.query
+	case 4, 8:
+		if v.target.name == "truncate" {
+			v.target = target{name: "truncate with no SELECT", clears: true, noSelect: true, writer: `"preSql": ["TRUNCATE TABLE @table"]`}
+		}
 	case 6, 10:
 		v.connections = 1
 	}

@@ -63,9 +63,13 @@ func newTrial(t *testing.T, v variant, s schedule) *trial {
 	db, user := newDatabase(t, v, s), mysqld.User
 	db.Exec(v.schema())
 	t.Cleanup(func() { db.Exec("DROP DATABASE " + db.Name) })
-	if v.target.noLedger {
+	if v.target.noLedger || v.target.noSelect {
+		grants := "GRANT SELECT, INSERT, UPDATE ON items TO %[1]s"
+		if v.target.noSelect {
+			grants = "GRANT INSERT, DROP ON items TO %[1]s; GRANT ALL ON ferry_ledger TO %[1]s"
+		}
 		user = db.Name
-		db.Exec(fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'; GRANT SELECT, INSERT, UPDATE ON items TO %[1]s", user, mysqld.Password))
+		db.Exec(fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'; "+grants, user, mysqld.Password))
 	}
 	proxy, err := mysqlproxy.Start(db.Server.Addr)
 	awstest.Require(t, err)

@@ -425,7 +425,7 @@ func TestAReplayLeavesOutARecordThatItsRunLaterSawDeleted(t *testing.T) {
 	w.load(long(1), named(3, 1200), gone, long(2))
 	w.Exec("ALTER TABLE items MODIFY name TEXT")
 	w.last.Replay = &pipeline.Replay{ID: "replay"}
-	w.says(w.ok(w.resume()).Counts.String(), "read 1202, written 1199, dirty 0, filtered 3")
+	w.says(w.ok(w.resume()).String(), "read 1202, written 1199, dirty 0, filtered 3")
 	w.want("SELECT id FROM items WHERE id < 3", "2")
 	if left := must.Get(w.files.List(t.Context(), "state/keys/")); len(left) > 0 {
 		t.Errorf("files remain: %v", left)

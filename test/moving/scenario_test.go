@@ -26,6 +26,7 @@ type scenario struct {
 	Requests  int     // In flight.
 	Mishaps   float64 // The chance, at each commit, that the runner dies or its time runs out.
 	ReadOnce  bool
+	HasPast   bool // An earlier run has filled the table and the cursor.
 	Publishes bool // The job keeps a set of its records.
 	OnMySQL   bool // For reload.
 
@@ -87,6 +88,7 @@ func draw(seed uint64) scenario {
 	s.HiddenKey = random.IntN(5) == 0 && !s.isRestAPI()
 	s.Export = random.IntN(6) == 0 && !s.isRestAPI() && s.Groups == 0
 	s.Refusals = random.IntN(6) == 0 && !s.isRestAPI()
+	s.HasPast = seed%3 == 0 && s.Mode == incremental || seed%3 > 0 && s.swaps()
 	return s
 }
 

@@ -147,7 +147,7 @@ type report struct {
 // check makes a run while the source changes, and then one while it is quiet.
 func (tr *trial) check() (r report) {
 	defer tr.server.Close()
-	if tr.Mode == deletes || tr.Seed%3 == 0 && tr.Mode == incremental || tr.Seed%3 > 0 && tr.swaps() { // So that the table and the cursor have a past.
+	if tr.Mode == deletes || tr.HasPast {
 		if _, _, err := tr.run(false); err != nil {
 			return report{wrong: "a quiet first run failed: " + err.Error()}
 		}

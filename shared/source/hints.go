@@ -66,7 +66,7 @@ type Bound struct {
 
 	Sign reply.CapSign `json:"sign,omitzero"`
 
-	// Exact says that the API vouches for a total which is a usual cap, as in {"value":10000,"relation":"eq"}.
+	// Exact says that the API calls a total exact which is a usual cap, as in {"value":10000,"relation":"eq"}.
 	Exact bool `json:"exact,omitempty"`
 }
 

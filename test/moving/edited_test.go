@@ -87,7 +87,7 @@ func TestSecondReadIsOnlyForRowsThatDependOnIt(t *testing.T) {
 		}{
 			{"no row goes", 95, false, (*api).insert, 1},
 			{"a row goes", 95, false, deleteOne, 2},
-			{"a total and times vouch for the read", 95, true, deleteOne, 1},
+			{"a total and times show that none moved", 95, true, deleteOne, 1},
 			{"one reply has all", 15, false, deleteOne, 1},
 		} {
 			t.Run(fmt.Sprint(mode, "/", c.name), func(t *testing.T) {

@@ -66,7 +66,7 @@ const (
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// draw returns a seed's scenario. Its lists are short and its changes many, so that records often lie at the edge of a page.
+// draw returns a seed's scenario. Its lists are short and its changes many, so that records often lie at the end of a page.
 func draw(seed uint64) scenario {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := scenario{

@@ -44,8 +44,8 @@ func TestFalseEnds(t *testing.T) {
 	}
 	pagesInHand := sourcetest.Replies{p1: inHand(0, 3), p2: inHand(3, 6), p3: inHand(6, 7), "/?p=4&n=3": inHand(0, 0)}
 	counted := numbered(func(p *job.Paging) { withTotal(p); withPages(p) })
-	vouched := get(nil)
-	vouched.SuccessWhen = &job.Condition{Path: path("code"), Equals: "0"}
+	withSuccessWhen := get(nil)
+	withSuccessWhen.SuccessWhen = &job.Condition{Path: path("code"), Equals: "0"}
 	csv := get(nil)
 	csv.Format, csv.Records, csv.Columns = job.FormatCSV, nil, []job.Column{{Path: path("id")}}
 	for name, c := range map[string]listingCase{
@@ -56,7 +56,7 @@ func TestFalseEnds(t *testing.T) {
 		"a complaint after a page":   {reader: numbered(nil), replies: sourcetest.Replies{p1: page(0, 3), p2: page(0, 0, `"message":"Rate limit exceeded"`)}, ids: ids(0, 3), fails: "looks like an error"},
 		"a complaint after the last": {reader: numbered(nil), replies: sourcetest.Replies{p1: page(0, 3), p2: page(3, 4), p3: page(0, 0, `"message":"Invalid page"`)}, ids: ids(0, 4)},
 		"accepted for later":         {reader: get(nil), replies: sourcetest.Replies{"/": "202" + page(0, 0)}, fails: "not ready"},
-		"records at another path":    {reader: vouched, replies: sourcetest.Replies{"/": `{"code":0,"result":{"list":[{"id":1}]}}`}, fails: `has a list at "result->list"`},
+		"records at another path":    {reader: withSuccessWhen, replies: sourcetest.Replies{"/": `{"code":0,"result":{"list":[{"id":1}]}}`}, fails: `has a list at "result->list"`},
 		"a message for a CSV":        {reader: csv, replies: sourcetest.Replies{"/": "Try again later"}, fails: "not an empty CSV"},
 		"an empty CSV":               {reader: csv, replies: sourcetest.Replies{"/": "id,name\n"}},
 		"CSV rows end in a return":   {reader: csv, replies: sourcetest.Replies{"/": "id\r1\r2\r"}, ids: "1 2"},

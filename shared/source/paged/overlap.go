@@ -47,7 +47,7 @@ type overlap struct {
 
 func (o overlap) on() bool { return o.By > 0 }
 
-func (o overlap) shifted() bool { return o.ArrivedBehind || o.LeftBehind }
+func (o overlap) moved() bool { return o.ArrivedBehind || o.LeftBehind }
 
 // startOverlap makes the pages after the first overlap, if the run wants that and the paging allows it.
 func (r rules) startOverlap(s progress, mustConfirm bool) progress {
@@ -160,7 +160,7 @@ func sharedRecords(last, page hashes, expected int) (count int, inOrder bool) {
 // saysLast reports whether a page's flag or total makes it the last. A total may lag, so in a list that moves a full page is not.
 func (r rules) saysLast(s progress, f pageInfo, start int64, full bool) bool {
 	reachesTotal := !r.ignoreTotal && f.total > 0 && start+int64(f.Count) == r.expected(s, f.total)
-	steady := f.total == s.Highest && !s.totalChanged() && !s.Overlap.shifted() && !reply.IsUsualCap(f.total)
+	steady := f.total == s.Highest && !s.totalChanged() && !s.Overlap.moved() && !reply.IsUsualCap(f.total)
 	return f.more == no || f.more == notSaid && reachesTotal && (!full || steady)
 }
 
@@ -188,7 +188,7 @@ func (r rules) overlapRefused(s progress, f pageInfo) (progress, int, error) {
 	switch {
 	case !s.Overlap.Works:
 		return r.dropOverlap(s)
-	case f.refusal != nil && r.totalReached(s) && !s.Overlap.shifted():
+	case f.refusal != nil && r.totalReached(s) && !s.Overlap.moved():
 		if err := r.checkRefusal(s, f); err != nil {
 			return s, 0, err
 		}
@@ -236,8 +236,8 @@ func (r rules) guessOverlapping(s progress, k int) (pageRef, bool) {
 // proof returns what links the pages of a pass.
 func (r rules) proof(s progress) reread.Proof {
 	switch {
-	case s.Overlap.on() && s.Overlap.shifted():
-		return reread.Shifted
+	case s.Overlap.on() && s.Overlap.moved():
+		return reread.MovedOverlap
 	case s.Overlap.on():
 		return reread.Overlap
 	case r.numbered() || s.Positional:

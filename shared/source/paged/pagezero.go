@@ -12,11 +12,11 @@ func (l *listing) checkPageZero(s progress) error {
 	if !l.mayHavePageZero(s) {
 		return nil
 	}
-	return l.passes.CheckStart(&l.startCheck, l.ask, `set "start": 0 in pagination`)
+	return l.passes.CheckStart(&l.startCheck, l.fetchPage, `set "start": 0 in pagination`)
 }
 
-// ask fetches one page out of turn, and reports whether it came.
-func (l *listing) ask(at int64) (reread.Page, bool) {
+// fetchPage gets one page out of turn, and reports whether it came.
+func (l *listing) fetchPage(at int64) (reread.Page, bool) {
 	l.abandon()
 	defer l.abandon()
 	l.start(pageRef{At: at})

@@ -19,6 +19,7 @@ type pageRef struct {
 }
 
 // progress is all that paging knows of one listing. It is a value: advancing it leaves the old one as it was.
+// Its JSON names are a stored format, and so outlast those of the fields.
 type progress struct {
 	Done bool    `json:"done,omitempty"`
 	Next pageRef `json:"next,omitzero"`

@@ -22,8 +22,8 @@ func (p *script) counterFromOne(first map[*entry]value) (counter *entry) {
 	return counter
 }
 
-// ask makes the first request with another value of the counter, and reports whether it was answered.
-func (s *poller) ask(ctx context.Context, at int64) (reread.Page, bool) {
+// fetchPage makes the first request with another value of the counter, and reports whether it was answered.
+func (s *poller) fetchPage(ctx context.Context, at int64) (reread.Page, bool) {
 	if s.pause(ctx) != nil {
 		return reread.Page{}, false
 	}

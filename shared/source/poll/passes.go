@@ -60,8 +60,8 @@ func (s *poller) takePage(ctx context.Context, page *source.Page, a response, to
 		return err
 	}
 	if s.at.Done && mayHavePageZero {
-		ask := func(at int64) (reread.Page, bool) { return s.ask(ctx, at) }
-		if err := s.passes.CheckStart(&reread.StartCheck{}, ask, "give "+s.fromOne.id+` the value "0"`); err != nil {
+		fetch := func(at int64) (reread.Page, bool) { return s.fetchPage(ctx, at) }
+		if err := s.passes.CheckStart(&reread.StartCheck{}, fetch, "give "+s.fromOne.id+` the value "0"`); err != nil {
 			return err
 		}
 	}

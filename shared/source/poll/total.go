@@ -125,14 +125,14 @@ func (s recordLayout) count(a response, page *source.Page) (count int, listed bo
 	return len(parents), err == nil
 }
 
-// endMarks are the values by which APIs say that nothing is left.
-var endMarks = []string{"", "null", "true", "false", "0", "1", "-1", "[]", "y", "n", "yes", "no", "none", "end", "eof"}
+// endValues are the values by which APIs say that nothing is left.
+var endValues = []string{"", "null", "true", "false", "0", "1", "-1", "[]", "y", "n", "yes", "no", "none", "end", "eof"}
 
-func isEndMark(text string) bool { return slices.Contains(endMarks, strings.ToLower(text)) }
+func isEndValue(text string) bool { return slices.Contains(endValues, strings.ToLower(text)) }
 
 // bounds reports whether a stop rule names a place of the job's own choosing, not the end of what the API has.
 func (r *rule) bounds() bool {
-	return !r.onReply || len(r.sides[1].names()) == 0 && !r.onStatus && !isEndMark(r.Value) && !isEndMark(r.Key)
+	return !r.onReply || len(r.sides[1].names()) == 0 && !r.onStatus && !isEndValue(r.Value) && !isEndValue(r.Key)
 }
 
 // startsLate reports whether the job begins after the first page or record. The lowest counter says so, since another

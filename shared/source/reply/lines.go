@@ -70,7 +70,7 @@ func (l *Lines) readCSV(out *listBuilder, text string, last bool) (int, error) {
 		l.csv, start = decoder, end
 	}
 	used, err := l.csv.decode(out, text[start:], l.line+countLines(text[:start]), last)
-	return start + used, shifted(err, start)
+	return start + used, offsetBy(err, start)
 }
 
 func (l *Lines) readJSON(out *listBuilder, text string, last bool) (used int, err error) {
@@ -82,7 +82,7 @@ func (l *Lines) readJSON(out *listBuilder, text string, last bool) (used int, er
 		}
 		if value := strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); value != "" {
 			if err := validate(value); err != nil {
-				return 0, shifted(fmt.Errorf("line %d: %w", number, err), used)
+				return 0, offsetBy(fmt.Errorf("line %d: %w", number, err), used)
 			}
 			out.end(append(out.begin(), value...))
 		}

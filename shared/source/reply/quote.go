@@ -15,8 +15,8 @@ type placedError struct {
 
 func (e *placedError) Unwrap() error { return e.error }
 
-// shifted moves an error's place from a part of a text, which starts at start, to the whole.
-func shifted(err error, start int) error {
+// offsetBy moves an error's place from a part of a text, which starts at start, to the whole.
+func offsetBy(err error, start int) error {
 	if placed, ok := errors.AsType[*placedError](err); ok {
 		placed.at += start
 	}

@@ -45,8 +45,8 @@ func records(body string, e job.Endpoint) (string, error) {
 func TestRecords(t *testing.T) {
 	positional := job.Endpoint{Format: job.FormatCSV, CSVPositions: []string{"id", "", "name"}}
 	semicolons := job.Endpoint{Format: job.FormatCSV, CSVDelimiter: ';'}
-	vouched := at("data")
-	vouched.SuccessWhen = &job.Condition{Path: job.Path{"code"}, Equals: "500"}
+	withSuccessWhen := at("data")
+	withSuccessWhen.SuccessWhen = &job.Condition{Path: job.Path{"code"}, Equals: "500"}
 	for name, c := range map[string]struct {
 		body     string
 		endpoint job.Endpoint
@@ -87,7 +87,7 @@ func TestRecords(t *testing.T) {
 		"text":                     {`{"ok":false`, in(job.FormatText, at("")), `"{\"ok\":false"`},
 		"record with a status":     {`{"id":1,"status":"failed"}`, at(""), `{"id":1,"status":"failed"}`},
 		"no errors":                {`{"code":0,"error":null,"errors":[ ],"data":[]}`, at("data"), ``},
-		"successWhen decides":      {`{"code":500,"data":[1]}`, vouched, `1`},
+		"successWhen decides":      {`{"code":500,"data":[1]}`, withSuccessWhen, `1`},
 	} {
 		if got, err := records(c.body, c.endpoint); got != c.want || err != nil {
 			t.Errorf("%s: got %s, %v; want %s", name, got, err, c.want)

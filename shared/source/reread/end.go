@@ -176,7 +176,7 @@ func (l *Listing) looksStill() bool {
 // whyKeyIsNeeded says why a table with no key may now have two rows for one record, or is empty.
 func (l *Listing) whyKeyIsNeeded(end End, same bool) string {
 	s, pass := l.State, l.State.Pass
-	moved := l.Rereading() || end.Proof == Shifted
+	moved := l.Rereading() || end.Proof == MovedOverlap
 	switch {
 	case l.table.Keyed || same:
 		return ""

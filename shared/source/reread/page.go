@@ -24,10 +24,10 @@ type Proof int
 
 // The proofs.
 const (
-	NoProof Proof = iota
-	Token         // Each page names the record to go on from.
-	Overlap       // Each page starts with records of the one before, which the reader has taken off.
-	Shifted       // As Overlap, but the list has shifted under the pages.
+	NoProof      Proof = iota
+	Token              // Each page names the record to go on from.
+	Overlap            // Each page starts with records of the one before, which the reader has taken off.
+	MovedOverlap       // As Overlap, but the list has moved under the pages.
 )
 
 // Repeats returns how many of a page's records are identical to one on a recent page of this pass.
@@ -75,7 +75,7 @@ func Take[R any](l *Listing, page Page, records []R) (load []R, keys []uint64, e
 		t.noteRecurring()
 		return nil, nil, err
 	}
-	t.markBoundary()
+	t.rememberBoundary()
 	load = records
 	for i, record := range records {
 		switch wanted, allSoFar := t.take(i), len(load) == len(records); {
@@ -190,7 +190,7 @@ func (t *pageTaker) take(i int) (wanted bool) {
 		return false
 	}
 	// A change has moved it further down. If instead ids are not unique, the total will show what this leaves out.
-	if s.ByID && t.Proof == Shifted && pass.Total > 0 {
+	if s.ByID && t.Proof == MovedOverlap && pass.Total > 0 {
 		return false
 	}
 	if s.Doubled = true; !identical || !t.table.Keyed {
@@ -214,9 +214,9 @@ func (t *pageTaker) isOnPage(key uint64) bool {
 	return t.onPage.Has(key ^ t.salt)
 }
 
-// markBoundary remembers the two records between which this pass went from one page to the next. A pass can miss a
+// rememberBoundary remembers the two records between which this pass went from one page to the next. A pass can miss a
 // record only there, so one that a later pass finds anywhere else was put in meanwhile.
-func (t *pageTaker) markBoundary() {
+func (t *pageTaker) rememberBoundary() {
 	if len(t.identities) > 0 && t.State.Pass.Pages > 1 && t.Proof == NoProof {
 		t.add(boundaryKey(t.State.Pass.Last, t.State.Number))
 		t.add(boundaryKey(t.identities[0], t.State.Number))

@@ -19,12 +19,12 @@ type StartCheck struct {
 	failure error
 }
 
-// Ask fetches a page by its number or offset, and reports whether it came.
-type Ask func(at int64) (Page, bool)
+// Fetch gets a page by its number or offset, and reports whether it came.
+type Fetch func(at int64) (Page, bool)
 
 // CheckStart fails a list, once its first pass has been taken, that has records before the page at which it started.
 // The remedy says how the job starts at 0.
-func (l *Listing) CheckStart(c *StartCheck, ask Ask, remedy string) error {
+func (l *Listing) CheckStart(c *StartCheck, fetch Fetch, remedy string) error {
 	if l.State.Number != 1 || l.State.Pass.Total > 0 {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (l *Listing) CheckStart(c *StartCheck, ask Ask, remedy string) error {
 	if c.settled || isEmpty && c.empty%cheapEvery != 1 {
 		return c.failure
 	}
-	zero, _ := ask(0)
+	zero, _ := fetch(0)
 	c.settled = !isEmpty || len(zero.Hashes) > 0
 	if !l.startsWithUnread(zero) {
 		// It was the request that a plain load may add, unless it shows a first page that has changed.
@@ -48,14 +48,14 @@ func (l *Listing) CheckStart(c *StartCheck, ask Ask, remedy string) error {
 	}
 	// Page 0 may be page 1, with a record that is new or that differs in every reply.
 	unread := l.identities(zero)[0]
-	if one, ok := ask(1); !ok && !isEmpty || l.startsWithUnread(one) || slices.Contains(l.identities(one), unread) {
+	if one, ok := fetch(1); !ok && !isEmpty || l.startsWithUnread(one) || slices.Contains(l.identities(one), unread) {
 		return nil
 	}
 	// An API that has yet other records on page -1 makes them up.
-	if below, _ := ask(-1); l.startsWithUnread(below) && !slices.Contains(l.identities(below), unread) {
+	if below, _ := fetch(-1); l.startsWithUnread(below) && !slices.Contains(l.identities(below), unread) {
 		return nil
 	}
-	if again, _ := ask(0); slices.Contains(l.identities(again), unread) {
+	if again, _ := fetch(0); slices.Contains(l.identities(again), unread) {
 		c.failure = fault.Permanent(errors.New("the API counts from 0, and the job starts at 1, so it lacks the first records: " + remedy +
 			`, or set "checkTotal": false to leave them out`))
 	}

@@ -140,8 +140,8 @@ func (e *engine) role(level int) paged.Role {
 	return role
 }
 
-// linkMarker stands in a compiled URL for the part that a parent gives whole.
-const linkMarker = "/ferry-link/"
+// linkPlaceholder stands in a compiled URL for the part that a parent gives whole.
+const linkPlaceholder = "/ferry-link/"
 
 // link returns the placeholder with which a level's URL starts, if it is a parent's field, and the rest of the URL.
 func (l *Layout) link(level int) (name, rest string) {
@@ -170,14 +170,14 @@ func (l *Layout) spec(level int, params *param.Set) (spec job.Endpoint, origin s
 		home = l.reader.HomeURL()
 	}
 	origin, err = httpapi.Origin(home, params)
-	spec.Request.URL = origin + linkMarker + rest
+	spec.Request.URL = origin + linkPlaceholder + rest
 	return spec, origin, err
 }
 
 // uriTemplate is the optional part of a link such as GitHub's .../issues{/number}.
 var uriTemplate = lazy.Regexp(`\{[/?&][^{}]*\}`)
 
-// followLink returns the edit that puts a parent's URL in place of linkMarker.
+// followLink returns the edit that puts a parent's URL in place of linkPlaceholder.
 func followLink(origin, link string) (func(*httpapi.Request) error, error) {
 	home, err := url.Parse(origin)
 	if err != nil {
@@ -192,7 +192,7 @@ func followLink(origin, link string) (func(*httpapi.Request) error, error) {
 			"use the same host in the job, or write the child's URL from other fields", target.Scheme, target.Host, home.Scheme, home.Host))
 	}
 	return func(req *httpapi.Request) error {
-		_, rest, _ := strings.Cut(req.URL, linkMarker)
+		_, rest, _ := strings.Cut(req.URL, linkPlaceholder)
 		path, query, _ := strings.Cut(rest, "?")
 		req.URL = origin + target.EscapedPath() + path
 		if query = strings.Trim(target.RawQuery+"&"+query, "&"); query != "" {

@@ -146,7 +146,7 @@ func Check(spec job.Reader, params *param.Set) error {
 	for level, endpoint := range e.specs {
 		checked := *endpoint
 		if name, rest := e.link(level); name != "" {
-			checked.Request.URL = "http://host" + linkMarker + rest
+			checked.Request.URL = "http://host" + linkPlaceholder + rest
 		}
 		if err := paged.Check(checked, params, e.role(level)); err != nil {
 			return inChild(level, err)

@@ -84,8 +84,8 @@ func (e *engine) postpone(s *slice, f failure) {
 	e.record(source.Entry{Event: postponed, Data: data})
 }
 
-// markFailed finds the accounts that have slices which are not yet due again.
-func (e *engine) markFailed() {
+// findFailed finds the accounts that have slices which are not yet due again.
+func (e *engine) findFailed() {
 	clear(e.failed)
 	for _, p := range e.postponed[e.state.Due:] {
 		if e.failed[p.Slice.Account].Error == "" {
@@ -101,7 +101,7 @@ func (e *engine) retryPostponed() bool {
 		return false
 	}
 	e.mayRetry, e.state.Due = false, len(e.postponed)
-	e.markFailed()
+	e.findFailed()
 	return true
 }
 

@@ -15,7 +15,7 @@ import (
 type format1Place struct {
 	Listing json.RawMessage `json:"listing"` // The open slice's progress. Nil once every slice has ended.
 	Status  string          `json:"status"`
-	Seed    struct {
+	Place   struct {
 		Index  int64         `json:"index"`  // In the parameter set, or on the parent's page.
 		Parent *format1Place `json:"parent"` // Just before that page.
 		Sum    uint64        `json:"sum"`    // Of the requests for that page's records, up to and with this one.
@@ -51,17 +51,17 @@ func (e *engine) restoreFormat1(stored json.RawMessage) error {
 	at := from.At
 	e.state.Summary, e.state.Levels[e.depth()] = from.Summary, levelCounts{Read: 1, Status: at.Status}
 	if e.format1.ended = at.Listing == nil; e.depth() == 1 && !e.format1.ended {
-		e.format1.child, at = at, at.Seed.Parent
+		e.format1.child, at = at, at.Place.Parent
 	}
 	if at != nil {
-		e.format1.progress, e.state.Levels[0].Started, e.state.Levels[0].Status = at.Listing, at.Seed.Index, at.Status
+		e.format1.progress, e.state.Levels[0].Started, e.state.Levels[0].Status = at.Listing, at.Place.Index, at.Status
 	}
 	return nil
 }
 
 // seekFormat1 returns the parents that are left of a page which was begun before a pause. Newer records may have pushed them down it.
 func (e *engine) seekFormat1(parents []string, names []string) ([]string, error) {
-	seed := e.format1.child.Seed
+	place := e.format1.child.Place
 	ids := make([]uint64, len(parents))
 	var sum uint64
 	for i, parent := range parents {
@@ -71,11 +71,11 @@ func (e *engine) seekFormat1(parents []string, names []string) ([]string, error)
 			}
 		}
 		sum += ids[i] // The order within the run does not matter, but for the last of it.
-		first := i - int(seed.Index)
+		first := i - int(place.Index)
 		if first < 0 {
 			continue
 		}
-		if sum == seed.Sum && ids[i] == seed.Last {
+		if sum == place.Sum && ids[i] == place.Last {
 			if first > 0 {
 				e.note("the source moved while it was read: parent records that arrived during a pause were passed over")
 			}

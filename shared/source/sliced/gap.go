@@ -92,12 +92,12 @@ func (e *engine) learnPrecision(s *slice, texts []string) {
 		}
 	}
 	if e.state.Precision == "" && moment != (span{}) {
-		e.state.Precision = e.askPrecision(s, moment)
+		e.state.Precision = e.probePrecision(s, moment)
 	}
 }
 
-// askPrecision asks for the one unit at which a record says that it is. An API that hides a fraction does not find it there.
-func (e *engine) askPrecision(s *slice, moment span) precision {
+// probePrecision asks for the one unit at which a record says that it is. An API that hides a fraction does not find it there.
+func (e *engine) probePrecision(s *slice, moment span) precision {
 	ctx, cancel := context.WithCancel(e.ctx)
 	defer cancel()
 	list, err := e.lister(ctx, s)

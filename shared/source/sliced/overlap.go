@@ -135,9 +135,9 @@ func (p *loadedPart) recall(ctx context.Context, list func(span) (*paged.Listing
 	return nil
 }
 
-// markLoaded says which of a page's records the parts have. met counts those that the listing has given so far,
+// findLoaded says which of a page's records the parts have. met counts those that the listing has given so far,
 // since two records of a table with no key may be identical.
-func markLoaded(parts []*loadedPart, hashes []uint64, met map[uint64]int) []bool {
+func findLoaded(parts []*loadedPart, hashes []uint64, met map[uint64]int) []bool {
 	loaded := make([]bool, len(hashes))
 	for i, hash := range hashes {
 		copies := 0

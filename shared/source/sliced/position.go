@@ -100,7 +100,7 @@ func (e *engine) restore(stored json.RawMessage) (queried map[string][]string, e
 	e.state.Open = nil
 	// A round of retries that is under way is the last, or a run with many failures would never end.
 	e.mayRetry = e.state.Retried == e.state.Due && e.state.Due < len(e.postponed)
-	e.markFailed()
+	e.findFailed()
 	return queried, e.adopt(unfinished)
 }
 

@@ -88,7 +88,7 @@ func (e *engine) lookup(s *slice, r ref) gjson.Result {
 	case fromAncestor:
 		return record.Lookup(s.Parents[r.index], r.path)
 	case fromWindow:
-		text := e.windows.edge(s.Window, r.path[0] == "end")
+		text := e.windows.boundaryText(s.Window, r.path[0] == "end")
 		return gjson.Result{Type: gjson.String, Str: text, Raw: string(gjson.AppendJSONString(nil, text))}
 	default:
 		return listValue(s.Rows[r.index], r.path)
@@ -169,7 +169,7 @@ func withColumns(params, members string) string {
 }
 
 // name tells a slice from the others by the values that some requests take from it, as in "shop.id=7, parent.id=12".
-// A credential is left out: the id of its row or record stands for it, or else a digest.
+// A credential is left out: the id of its row or record stands for it, or else a hash.
 func (e *engine) name(s *slice, refs []ref) string {
 	var parts []string
 	add := func(name, value string) {
@@ -218,7 +218,7 @@ func (e *engine) describe(s *slice) string {
 		parts = append(parts, "the child request for "+e.o.Redactor.Excerpt(s.parent()))
 	}
 	if s.Window != (span{}) {
-		parts = append(parts, "the window "+e.windows.edge(s.Window, false)+" to "+e.windows.edge(s.Window, true))
+		parts = append(parts, "the window "+e.windows.boundaryText(s.Window, false)+" to "+e.windows.boundaryText(s.Window, true))
 	}
 	return cmp.Or(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "), "the first request")
 }

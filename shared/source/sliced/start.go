@@ -226,7 +226,7 @@ func (e *engine) lister(ctx context.Context, s *slice) (func(id int64, window sp
 	return func(id int64, window span, progress []byte) (*paged.Listing, error) {
 		value := func(name string) string {
 			if e.windows != nil && (name == "window.start" || name == "window.end") {
-				return e.windows.edge(window, name == "window.end")
+				return e.windows.boundaryText(window, name == "window.end")
 			}
 			return values[name]
 		}
@@ -260,7 +260,7 @@ func (r *reader) run(ctx context.Context) {
 			next.hashes = hashRecords(next.Texts)
 		}
 		if len(r.loaded) > 0 {
-			next.loaded = markLoaded(r.loaded, next.hashes, met)
+			next.loaded = findLoaded(r.loaded, next.hashes, met)
 		}
 		select {
 		case r.results <- next:

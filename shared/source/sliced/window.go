@@ -16,7 +16,7 @@ const MaxWindows = 1_000_000
 
 // windows cuts time into the spans that requests ask for. It is pure.
 //
-// Every edge is an instant that the format can write and read back, so one window ends at the very text with which the next starts.
+// Every boundary is an instant that the format can write and read back, so one window ends at the very text with which the next starts.
 type windows struct {
 	job.Window
 	zone     *time.Location
@@ -84,18 +84,18 @@ func (w *windows) floor(t time.Time) time.Time {
 	return aligned
 }
 
-// units are the distances at which the next edge may be, whatever the format's precision and the zone's clock changes.
+// units are the distances at which the next boundary may be, whatever the format's precision and the zone's clock changes.
 var units = []time.Duration{
 	0, time.Microsecond, 10 * time.Microsecond, 100 * time.Microsecond, time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond,
 	time.Second, time.Minute, 30 * time.Minute, time.Hour, 2 * time.Hour, 22 * time.Hour, 26 * time.Hour,
 	27 * 24 * time.Hour, 32 * 24 * time.Hour, 360 * 24 * time.Hour, 367 * 24 * time.Hour,
 }
 
-// ceil returns the first edge that is not before t.
+// ceil returns the first boundary that is not before t.
 func (w *windows) ceil(t time.Time) time.Time {
 	for _, unit := range units {
-		if edge := w.floor(t.Add(unit)); !edge.Before(t) {
-			return edge
+		if boundary := w.floor(t.Add(unit)); !boundary.Before(t) {
+			return boundary
 		}
 	}
 	return t
@@ -123,19 +123,19 @@ func (w *windows) first(s span) span {
 	return span{From: s.From, To: min(end.UnixMicro(), s.To)}
 }
 
-// halve returns false for a window that has no edge inside it.
+// halve returns false for a window that has no boundary inside it.
 func (w *windows) halve(s span) (first, second span, ok bool) {
 	middle := time.UnixMicro(s.From + (s.To-s.From+1)/2)
-	for _, edge := range []time.Time{w.floor(middle), w.ceil(middle)} {
-		if at := edge.UnixMicro(); s.From < at && at < s.To {
+	for _, boundary := range []time.Time{w.floor(middle), w.ceil(middle)} {
+		if at := boundary.UnixMicro(); s.From < at && at < s.To {
 			return span{From: s.From, To: at}, span{From: at, To: s.To}, true
 		}
 	}
 	return s, s, false
 }
 
-// edge writes a window's start or end. Where the API includes the end, that is the last text before the next window's start.
-func (w *windows) edge(s span, end bool) string {
+// boundaryText writes a window's start or end. Where the API includes the end, that is the last text before the next window's start.
+func (w *windows) boundaryText(s span, end bool) string {
 	switch {
 	case !end:
 		return w.format.Write(time.UnixMicro(s.From))

@@ -97,8 +97,11 @@ func (a *api) change() {
 	case kind == 'i':
 		a.insert()
 	case len(a.rows) <= 1:
-	case kind == 'u':
-		a.update(&a.rows[a.random.IntN(len(a.rows))])
+	case kind == 'u', kind == 'm':
+		r := &a.rows[a.random.IntN(len(a.rows))]
+		if a.update(r); kind == 'm' && len(a.groups) > 0 {
+			r.group = pick(a.random, a.groups...).id
+		}
 	default:
 		i := a.random.IntN(len(a.rows))
 		a.rows = slices.Delete(a.rows, i, i+1)

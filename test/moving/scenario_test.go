@@ -20,7 +20,7 @@ type scenario struct {
 	RefusesPastEnd     bool
 
 	Rate    float64 // Changes for each request.
-	Changes string  // Of i, u and d: inserts, updates and deletes.
+	Changes string  // Of i, u, m and d: inserts, updates, updates that move a row to another parent, and deletes.
 
 	Mode      string
 	Requests  int     // In flight.
@@ -89,6 +89,10 @@ func draw(seed uint64) scenario {
 	s.Export = random.IntN(6) == 0 && !s.isRestAPI() && s.Groups == 0
 	s.Refusals = random.IntN(6) == 0 && !s.isRestAPI()
 	s.HasPast = seed%3 == 0 && s.Mode == incremental || seed%3 > 0 && s.swaps()
+	if seed%5 == 4 { // Few of the above have an edit that hides a record whose row is about to go.
+		s.Mode, s.HasPast, s.Windows, s.Export = swap, true, false, false
+		s.Order, s.Changes, s.Rate = pick(random, "name", "name", "last updated"), pick(random, "m", "mmd", "immd"), 0.5
+	}
 	return s
 }
 

@@ -11,7 +11,7 @@ import (
 // counterFromOne returns the entry that is the page number or offset, if it starts at 1 and no other entry changes.
 func (p *script) counterFromOne(first map[*entry]value) (counter *entry) {
 	for _, e := range p.entries {
-		if len(e.next.names()) == 0 {
+		if e.NextValue == "" || len(e.next.names()) == 0 {
 			continue
 		}
 		if _, name, _ := strings.Cut(e.id, "."); counter != nil || first[e].Text != "1" || !reread.IsPosition(name, "1") {

@@ -108,7 +108,7 @@ func Sum(hashes []uint64) (sum uint64) {
 	return sum
 }
 
-var positionName = lazy.Regexp(`(?i)^(p|(current_?)?page_?(no|num|number|index)?|page\[(number|offset)\]|offset|\$?skip|start_?(at|index|row|position)?|from)$`)
+var positionName = lazy.Regexp(`(?i)^(p|current|(current_?)?page_?(no|num|number|index)?|page\[(number|offset)\]|offset|\$?skip|start_?(at|index|row|position)?|from)$`)
 
 // IsPosition reports whether a request's parameter is a page number or an offset, though a link or a reply supplied it.
 func IsPosition(name, value string) bool {

@@ -24,9 +24,9 @@ import (
 
 func (m model) read(t *rapid.T) (*run, error) {
 	r := newRun(t, m.Reader, m.keys(), m.answer)
-	r.options.Requests, r.options.Confirm = rapid.IntRange(0, 4).Draw(t, "requests"), rapid.Bool().Draw(t, "confirm")
+	r.Options.Requests, r.Options.Confirm = rapid.IntRange(0, 4).Draw(t, "requests"), rapid.Bool().Draw(t, "confirm")
 	if !rapid.Bool().Draw(t, "keyed") {
-		r.options.Keyed, r.options.Key = false, nil
+		r.Options.Keyed, r.Options.Key = false, nil
 	}
 	return r, r.attempt(rapid.SliceOfN(rapid.IntRange(1, 12), 0, 4).Draw(t, "pauses")...)
 }
@@ -42,15 +42,15 @@ func TestSoundAPIIsReadWhole(t *testing.T) {
 		if err != nil && ambiguous {
 			return
 		}
-		if err != nil || !r.hasAll(m.Total) || !slices.IsSorted(r.ids) {
-			t.Fatalf("%+v gave %v, %v", m, r.ids, err)
+		if err != nil || !r.hasAll(m.Total) || !slices.IsSorted(r.ids()) {
+			t.Fatalf("%+v gave %v, %v", m, r.ids(), err)
 		}
-		ended := r.outcome
-		if ended.Status == source.Moved || r.options.Confirm && ended.Status != source.Confirmed {
+		ended := r.Outcome
+		if ended.Status == source.Moved || r.Options.Confirm && ended.Status != source.Confirmed {
 			t.Fatalf("%+v ended %+v", m, ended)
 		}
-		if err := r.attempt(); err != nil || len(r.ids) != m.Total || r.outcome != ended {
-			t.Fatalf("%+v, opened after its last page, gave %v, %v, %+v", m, r.ids, err, r.outcome)
+		if err := r.attempt(); err != nil || len(r.ids()) != m.Total || r.Outcome != ended {
+			t.Fatalf("%+v, opened after its last page, gave %v, %v, %+v", m, r.ids(), err, r.Outcome)
 		}
 	})
 }
@@ -79,7 +79,7 @@ func TestFaultyAPIIsReadWholeOrFails(t *testing.T) {
 			m.FaultyFrom = max(m.FaultyFrom, 2*width) // No smaller page reaches past the end of the first.
 		}
 		if r, err := m.read(t); err == nil && !r.hasAll(m.Total) {
-			t.Fatalf("%+v succeeded with %v", m, r.ids)
+			t.Fatalf("%+v succeeded with %v", m, r.ids())
 		}
 	})
 }
@@ -142,7 +142,7 @@ func TestTotalThatIsABound(t *testing.T) {
 			})
 			err := r.attempt()
 			if errors.Is(err, source.ErrCapped) != c.capped || c.capped && !strings.Contains(err.Error(), "keyset") || !c.capped && (err != nil || !r.hasAll(c.served)) {
-				t.Errorf("%s with %d records gave %d, %v", total, c.served, len(r.ids), err)
+				t.Errorf("%s with %d records gave %d, %v", total, c.served, len(r.ids()), err)
 			}
 		}
 	})
@@ -167,7 +167,7 @@ func TestPageThatRepeatsARecord(t *testing.T) {
 				}
 			}
 			if !r.hasAll(9) {
-				t.Errorf("with the fault %d times, got %v", times, r.ids)
+				t.Errorf("with the fault %d times, got %v", times, r.ids())
 			}
 		}
 	})
@@ -194,7 +194,7 @@ func TestNextPageInAHeader(t *testing.T) {
 			}
 			r := newRun(t, reader, keys, answer)
 			if err := r.attempt(1); fails && !strings.Contains(fmt.Sprint(err), "X-Next-Page") || !fails && (err != nil || !r.hasAll(6)) {
-				t.Errorf("%s gave %v, %v", keys, r.ids, err)
+				t.Errorf("%s gave %v, %v", keys, r.ids(), err)
 			}
 		}
 	})
@@ -209,7 +209,7 @@ func TestScrollTokenThatStaysTheSame(t *testing.T) {
 			return http.StatusOK, `{"next":77,"data":` + records(end-2, min(end, 7)) + `}`
 		})
 		if err := r.attempt(); err != nil || !r.hasAll(7) {
-			t.Errorf("got %v, %v", r.ids, err)
+			t.Errorf("got %v, %v", r.ids(), err)
 		}
 	})
 }
@@ -225,11 +225,11 @@ func TestRecordsThatDifferInEveryReply(t *testing.T) {
 					status, text := m.answer(r, header)
 					return status, strings.ReplaceAll(text, `{"id"`, fmt.Sprintf(`{"now":%d,"id"`, served.Add(1)))
 				})
-				if r.options.Confirm = true; !keyed {
-					r.options.Keyed, r.options.Key = false, nil
+				if r.Options.Confirm = true; !keyed {
+					r.Options.Keyed, r.Options.Key = false, nil
 				}
-				if err := r.attempt(); err != nil || !r.hasAll(45) || r.outcome.Status != source.Confirmed {
-					t.Errorf("%s paging, with a key %t: %v, %v, %+v", kind, keyed, r.ids, err, r.outcome)
+				if err := r.attempt(); err != nil || !r.hasAll(45) || r.Outcome.Status != source.Confirmed {
+					t.Errorf("%s paging, with a key %t: %v, %v, %+v", kind, keyed, r.ids(), err, r.Outcome)
 				}
 			}
 		}
@@ -247,7 +247,7 @@ func TestNoRequestPastKnownLastPage(t *testing.T) {
 			}
 			return m.answer(r, header)
 		})
-		r.options.Requests = 0
+		r.Options.Requests = 0
 		if err := r.attempt(); err != nil || !r.hasAll(75) || requests.Load() != 16 || firstPages.Load() != 2 {
 			t.Errorf("%+v: %v after %d requests", m, err, requests.Load())
 		}
@@ -267,7 +267,7 @@ func TestLimitOnDepth(t *testing.T) {
 			})
 			capped := total > 1000 || total == 1000 && !saysTotal
 			if err := r.attempt(); errors.Is(err, source.ErrCapped) != capped || !capped && (err != nil || !r.hasAll(total)) {
-				t.Errorf("%+v gave %d records, %v", m, len(r.ids), err)
+				t.Errorf("%+v gave %d records, %v", m, len(r.ids()), err)
 			}
 		}
 	}
@@ -281,7 +281,7 @@ func TestTotalThatStopsCountingUnsaid(t *testing.T) {
 			return status, strings.Replace(text, `"total":1300`, `"total":1000`, 1)
 		})
 		if err := r.attempt(); err != nil || !r.hasAll(1300) {
-			t.Errorf("%s paging gave %d records, %v", kind, len(r.ids), err)
+			t.Errorf("%s paging gave %d records, %v", kind, len(r.ids()), err)
 		}
 	}
 }
@@ -292,9 +292,9 @@ func TestJobThatStopsEarlyIsNotConfirmed(t *testing.T) {
 		`,"cycles":2`: source.Unconfirmed, `,"cycles":2,"checkTotal":false`: source.Confirmed, `,"cycles":3`: source.Confirmed,
 	} {
 		r := newRun(t, m.Reader, m.keys()+keys, m.answer)
-		r.options.Confirm = true
-		if err := r.attempt(); err != nil || r.outcome.Status != want {
-			t.Errorf("%s ended with %v, %+v", keys, err, r.outcome)
+		r.Options.Confirm = true
+		if err := r.attempt(); err != nil || r.Outcome.Status != want {
+			t.Errorf("%s ended with %v, %+v", keys, err, r.Outcome)
 		}
 	}
 }
@@ -308,9 +308,9 @@ func TestSizeThatTheAPIDoesNotOffer(t *testing.T) {
 			}
 			return http.StatusOK, idsFrom((page-1)*size, min(page*size, 75))
 		})
-		r.options.Confirm = true
+		r.Options.Confirm = true
 		if err := r.attempt(); err != nil || !r.hasAll(75) {
-			t.Errorf("with pages of %d for other sizes: %v, %v", fallback, r.ids, err)
+			t.Errorf("with pages of %d for other sizes: %v, %v", fallback, r.ids(), err)
 		}
 	}
 }
@@ -351,13 +351,13 @@ func TestRecordsWithNoIDThatDifferInEveryReply(t *testing.T) {
 				}
 				return http.StatusOK, "{" + total + `"data":[` + strings.Join(records, ",") + "]}"
 			})
-			r.options, r.reader.Columns = source.Options{Confirm: true, Requests: 1}, nil
+			r.Options, r.Reader.Columns = source.Options{Confirm: true, Requests: 1}, nil
 			for column := range strings.FieldsSeq(c.columns) {
-				r.reader.Columns = append(r.reader.Columns, job.Column{Path: job.Path{column}})
+				r.Reader.Columns = append(r.Reader.Columns, job.Column{Path: job.Path{column}})
 			}
 			err := r.attempt(2)
-			if green := err == nil && r.outcome.Status == source.Confirmed; green != c.green || green && len(r.ids) != count {
-				t.Errorf("%s, %s: %d records, %v, %+v", name, reader, len(r.ids), err, r.outcome)
+			if green := err == nil && r.Outcome.Status == source.Confirmed; green != c.green || green && len(r.ids()) != count {
+				t.Errorf("%s, %s: %d records, %v, %+v", name, reader, len(r.ids()), err, r.Outcome)
 			}
 		}
 	}
@@ -394,7 +394,7 @@ func TestPagesThatCountFromZero(t *testing.T) {
 				err := r.attempt()
 				if misses := own && count > 0; misses != (err != nil) || misses && !regexp.MustCompile("from 0|the first value").MatchString(err.Error()) ||
 					!misses && !r.hasAll(count) || tries.Load() > 1 {
-					t.Errorf("%s, %d records, and page 0 is %s: %v, %v, %d tries", c.keys, count, zero, r.ids, err, tries.Load())
+					t.Errorf("%s, %d records, and page 0 is %s: %v, %v, %d tries", c.keys, count, zero, r.ids(), err, tries.Load())
 				}
 			}
 		}
@@ -408,7 +408,7 @@ func TestOffsetsThatCountFromZero(t *testing.T) {
 			return http.StatusOK, idsFrom(from, min(from+10, 25))
 		})
 		if err := r.attempt(); (base == 0) != strings.Contains(fmt.Sprint(err), `"start": 0`) || base == 1 && (err != nil || !r.hasAll(25)) {
-			t.Errorf("from %d: %v, %v", base, r.ids, err)
+			t.Errorf("from %d: %v, %v", base, r.ids(), err)
 		}
 	}
 }
@@ -426,7 +426,7 @@ func TestPageCountThatChangesIsMovement(t *testing.T) {
 		return http.StatusOK, fmt.Sprintf(`{"pages":%d,"data":[%s]}`, (len(list)+9)/10, strings.Join(page, ","))
 	})
 	if err := r.attempt(); err != nil || !r.hasAll(41) {
-		t.Errorf("got %v, %v", r.ids, err)
+		t.Errorf("got %v, %v", r.ids(), err)
 	}
 }
 
@@ -445,9 +445,9 @@ func TestRefusalAtAUsualCap(t *testing.T) {
 				}
 				return http.StatusOK, `{"total":` + c.total + "," + text[1:]
 			})
-			r.reader.Paging.TotalPath = map[bool]job.Path{true: {"total"}, false: {"total", "value"}}[c.total == "1000"]
+			r.Reader.Paging.TotalPath = map[bool]job.Path{true: {"total"}, false: {"total", "value"}}[c.total == "1000"]
 			if err := r.attempt(); errors.Is(err, source.ErrCapped) != c.capped || !c.capped && (err != nil || !r.hasAll(1000)) {
-				t.Errorf("%s, %+v: %d records, %v", kind, c, len(r.ids), err)
+				t.Errorf("%s, %+v: %d records, %v", kind, c, len(r.ids()), err)
 			}
 		}
 	}
@@ -481,7 +481,7 @@ func TestPartialContentThatNobodyAskedFor(t *testing.T) {
 				return http.StatusPartialContent, text
 			})
 			if err := r.attempt(); (err != nil) != c.fails || c.fails && !strings.Contains(err.Error(), "206 Partial Content") {
-				t.Errorf("%s gave %v, %v", name, r.ids, err)
+				t.Errorf("%s gave %v, %v", name, r.ids(), err)
 			}
 		}
 	})
@@ -497,7 +497,7 @@ func TestNoContentAfterTheLastPage(t *testing.T) {
 			return m.answer(r, header)
 		})
 		if err := r.attempt(); err != nil || !r.hasAll(6) {
-			t.Errorf("%s gave %v, %v", reader, r.ids, err)
+			t.Errorf("%s gave %v, %v", reader, r.ids(), err)
 		}
 	}
 }
@@ -507,7 +507,7 @@ func TestLastPageThatOnReplyEndsCountsTowardTheTotal(t *testing.T) {
 		m := model{Reader: reader, Kind: job.PagingPage, Total: 5, Size: 2, Cap: 2, SaysTotal: true}
 		r := newRun(t, reader, m.keys()+`,"onReply":[{"path":"more","equals":false,"then":"end"}]`, m.answer)
 		if err := r.attempt(); err != nil || !r.hasAll(5) {
-			t.Errorf("got %v, %v", r.ids, err)
+			t.Errorf("got %v, %v", r.ids(), err)
 		}
 	})
 }

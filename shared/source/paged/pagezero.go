@@ -12,7 +12,7 @@ func (l *listing) checkPageZero(s progress) error {
 	if !l.mayHavePageZero(s) {
 		return nil
 	}
-	return l.passes.CheckStart(&l.startCheck, l.fetchPage, `set "start": 0 in pagination`)
+	return l.passes.CheckStart(&l.startCheck, l.fetchPage, `start at 0, in the request or with "start": 0 in pagination`)
 }
 
 // fetchPage gets one page out of turn, and reports whether it came.

@@ -150,6 +150,17 @@ func TestKillAtTheLastCallsToTheBucket(t *testing.T) {
 	}
 }
 
+func TestFaultsWhileTheTableIsReadWhole(t *testing.T) {
+	for _, h := range []harm{killAfter, cutAfter, freezeBefore} {
+		t.Run(string(h), func(t *testing.T) {
+			t.Parallel()
+			if len(survives(t, newVariant(3), schedule{faults: []fault{{harm: h, at: atSnapshot, nth: 1, times: 1}}})) == 0 {
+				t.Error("the run took no snapshot")
+			}
+		})
+	}
+}
+
 func TestTheErrorLimitCountsAcrossRunners(t *testing.T) {
 	t.Parallel()
 	v := newVariant(0)

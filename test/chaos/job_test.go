@@ -111,6 +111,7 @@ type variant struct {
 	connections int
 	errorLimit  int
 	reload      bool // The table has most of the rows already, some of them stale, and a second unique key.
+	textKey     bool // A reload finds its rows by lookups, and then by a snapshot.
 	replay      bool // After the load the column is widened and the dirty records are replayed.
 }
 
@@ -122,6 +123,7 @@ func newVariant(n int) variant {
 		if v.reload = v.target.name == "upsert"; v.reload && n%11 == 1 {
 			v.target.name, v.target.writer = "replace", `"writeMode": "replace"`
 		}
+		v.textKey = v.reload && n%11 != 7
 	case 2, 5, 9:
 		v.replay = !v.target.query
 	case 4, 8:
@@ -171,6 +173,9 @@ func (v variant) schema() string {
 	key, more := "", ""
 	if v.reload {
 		more = earlierLoad()
+	}
+	if v.textKey {
+		more += "; ALTER TABLE items MODIFY k VARCHAR(4) NOT NULL"
 	}
 	if v.target.keyed {
 		key = ", PRIMARY KEY (k)"

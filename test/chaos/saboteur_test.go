@@ -141,6 +141,8 @@ func (s *saboteur) statement(text string) mysqlproxy.Action {
 		points = append(points, atCommit)
 	case isHook.MatchString(text):
 		points = append(points, atHook)
+	case strings.Contains(text, "WHERE TRUE LIMIT") && strings.Contains(text, "CONCAT_WS"):
+		points = append(points, atSnapshot)
 	case strings.HasPrefix(text, "SELECT /* ferry */ CONCAT_WS"):
 		points = append(points, atCompare)
 	case writesRows.MatchString(text):

@@ -14,6 +14,7 @@ const (
 	atCommit    point = "COMMIT"
 	atRows      point = "write of rows"
 	atCompare   point = "read of rows to compare"
+	atSnapshot  point = "read of the whole table"
 	atHook      point = "hook or DDL"
 	atLoadData  point = "LOAD DATA"
 	atPage      point = "API request"
@@ -77,7 +78,7 @@ type schedule struct {
 }
 
 var (
-	inMySQL = []point{atStatement, atCommit, atCommit, atRows, atCompare, atHook}
+	inMySQL = []point{atStatement, atCommit, atCommit, atRows, atCompare, atSnapshot, atHook}
 	inAWS   = []point{atTable, atTable, atBucket, atBucket, atTopic, atRole, atSecret, atLambda}
 )
 

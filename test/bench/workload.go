@@ -49,6 +49,7 @@ func workloads() []*workload {
 		{name: "reload", group: core, load: load{dataset: reload}, sizes: full, contenders: []contender{ferry, bento, deployed}},
 		{name: "reload-text", group: core, load: load{dataset: reloadText}, sizes: full, contenders: []contender{ferry, bento, deployed}},
 		{name: "deletes", group: core, load: load{dataset: reload, reader: byCursor}, sizes: full, contenders: []contender{ferry, ferryDeleting}},
+		{name: "deletes-no-total", group: core, load: load{dataset: reload, reader: byCursor + `, "checkTotal": false`}, sizes: full, contenders: []contender{ferryDeleting}},
 		{name: "dirty-ferry", group: core, load: load{dataset: pages(spoilt("unknown", ""), 1000)}, sizes: full},
 		{name: "dirty-mysql", group: core, load: load{dataset: pages(spoilt("-1", ", CHECK (customer_id >= 0)"), 1000)}, sizes: full},
 		{name: "api-16", group: core, load: load{dataset: small, latency: latency, inFlight: 16}, sizes: []int{50_000}, contenders: []contender{ferry, bento, latencyLimit}},

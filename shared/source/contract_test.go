@@ -401,6 +401,24 @@ func TestPagesThatCountFromZero(t *testing.T) {
 	}
 }
 
+func TestLinksThatStartAtPageOne(t *testing.T) {
+	for _, paging := range []string{`{"type":"link","nextPath":"link"}`, `{"type":"cursor","cursorParam":"page","cursorPath":"next"}`} {
+		for base := range 2 {
+			r := newRun(t, httpReader, `"requestParams":{"page":1},"pagination":`+paging, func(r *http.Request, _ http.Header) (int, string) {
+				page := max(must.Get(strconv.Atoi(r.FormValue("page"))), base)
+				from, next := (page-base)*10, `"link":null,"next":null`
+				if from+10 < 25 {
+					next = fmt.Sprintf(`"link":"/?page=%d","next":%[1]d`, page+1)
+				}
+				return http.StatusOK, "{" + next + "," + idsFrom(from, min(from+10, 25))[1:]
+			})
+			if err := r.attempt(); (base == 0) != strings.Contains(fmt.Sprint(err), "counts from 0") || base == 1 && (err != nil || !r.hasAll(25)) {
+				t.Errorf("%s from %d: %v, %v", paging, base, r.ids(), err)
+			}
+		}
+	}
+}
+
 func TestOffsetsThatCountFromZero(t *testing.T) {
 	for base := range 2 {
 		r := newRun(t, httpReader, `"pagination":{"type":"offset","start":1}`, func(r *http.Request, _ http.Header) (int, string) {

@@ -90,6 +90,9 @@ type call struct {
 	base  httpapi.Request // As the job gives it, before paging adds to it.
 
 	page, size parameter
+
+	// counter is the page number or offset, if it is 1, with which the job starts to follow links or cursors.
+	counter parameter
 }
 
 func (e *endpoint) bind(slice Slice) (*call, error) {
@@ -117,6 +120,9 @@ func (e *endpoint) bind(slice Slice) (*call, error) {
 		c.rules.first = *p.First
 	} else if c.rules.numbered() && given != noNumber {
 		c.rules.first = given
+	}
+	if p.Kind == job.PagingLink || p.Kind == job.PagingCursor {
+		c.counter = c.findCounter()
 	}
 	if given := number(c.size.given); p.Size == 0 && given > 0 {
 		c.rules.size = int(given)
@@ -158,6 +164,8 @@ func (c *call) request(a pageRef) (httpapi.Request, error) {
 	}
 	if c.rules.numbered() {
 		err = c.page.put(&req, strconv.FormatInt(a.At, 10))
+	} else if a.outOfTurn {
+		err = c.counter.put(&req, strconv.FormatInt(a.At, 10))
 	} else if a.Token != "" && c.rules.kind != job.PagingLink {
 		err = c.page.put(&req, a.Token)
 	}

@@ -212,7 +212,7 @@ func (l *listing) send(ctx context.Context, f *fetch) (r httpapi.Reply, _ source
 		return r, source.Whole, err
 	}
 	f.params, req.Unusable, req.MayStream = allParams(req), l.unusable, l.streams()
-	req.Once = f.ref.At < l.rules.first // Many servers fail on page 0, and would at every try.
+	req.Once = f.ref.outOfTurn && f.ref.At < 1 // Many servers fail on page 0, and would at every try.
 	if l.operation != nil {
 		r, err = l.sendSOAP(ctx, req)
 	} else {

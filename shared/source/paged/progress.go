@@ -16,6 +16,8 @@ type pageRef struct {
 	At    int64  `json:"at,omitempty"`    // Its number or offset.
 	Token string `json:"token,omitempty"` // Its cursor or the key before it, as JSON, or its link. Empty for the first page.
 	size  int    // Overrides the page size, for a probe.
+
+	outOfTurn bool // It is asked for by its number, whatever the paging.
 }
 
 // progress is all that paging knows of one listing. It is a value: advancing it leaves the old one as it was.

@@ -15,7 +15,7 @@ var (
 	estimateName = lazy.Regexp(`^((estimated|approximate|approx)(total|count)\w*|total(estimate|estimated))$`)
 	cappedName   = lazy.Regexp(`^((total|count|results?)?(is)?(capped|limitreached)|(total|count)(is)?(limited|truncated|estimated?|approximate))$`)
 	exactName    = lazy.Regexp(`^(exhaustivenbhits|(total|count|numfound)(is)?exact)$`)
-	pagingName   = lazy.Regexp(`^(meta|metadata|paging|pagination|pageinfo|links)$`)
+	pagingName   = lazy.Regexp(`^(meta|metadata|page|paging|pagination|pageinfo|links)$`)
 )
 
 // Names that often mean these things. A run does not act on them, but ferry init tries them out.

@@ -137,7 +137,6 @@ func (s *Sink) Write(ctx context.Context, rows sink.Batch, c sink.Commit) error 
 	b.indexKeys()
 	s.queuedRows += len(b.rows)
 	if err := s.refreshSnapshot(ctx, b.zone); err != nil {
-		s.failure = cmp.Or(s.failure, err)
 		return err
 	}
 	if err := s.await(ctx, s.maxPending-1); err != nil {

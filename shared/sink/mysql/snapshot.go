@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"fmt"
 	"hash/maphash"
+	"math"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -21,6 +23,7 @@ const (
 
 	maxSnapshotRows = 2_000_000 // 16 MB. The rest of a larger table is looked up.
 	maxSnapshotAge  = 15 * time.Minute
+	maxSnapshotTime = 10 * time.Second // Well within what a runner has between being asked to stop and being cut off.
 )
 
 // snapshot is a hash of each row, from one reading of the whole table. It serves a job whose records come in no order
@@ -49,50 +52,59 @@ func (s *Sink) refreshSnapshot(ctx context.Context, zone sessionZone) error {
 		return nil
 	}
 	lookups := s.strategy.lookups() - s.oldLookups
-	if lookups < max(minLookups, s.tableRows/rowsPerLookup) {
+	if lookups < max(minLookups, s.tableRows/rowsPerLookup) || !s.layout.writesOnlyOwnRow() {
 		return nil
 	}
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
-	sess := s.idle[len(s.idle)-1]
-	return sess.retry(ctx, func(bool) (err error) {
-		taken := &snapshot{layout: s.layout, zone: zone, taken: s.Clock.Now()}
-		if s.tableRows, err = estimateRows(ctx, sess.conn, s.layout.name); err == nil {
-			if lookups < s.tableRows/rowsPerLookup {
-				return nil
-			}
-			err = taken.read(ctx, sess, s.tableRows)
-		}
-		if mysqlconn.Code(err) != 0 && !mysqlconn.IsTransient(err) { // Such as a limit on a query's time. The rows so far still serve.
-			s.Log.Debug("the table cannot be read whole", "error", err)
-			sess.close()
-		} else if err != nil {
-			return err
-		}
-		slices.Sort(taken.rows)
-		s.snapshot = taken
-		return nil
-	})
+	s.takeSnapshot(ctx, zone, lookups)
+	return nil
 }
 
-// estimateRows asks the optimizer, as information_schema may give the figure of a day ago.
-func estimateRows(ctx context.Context, conn *mysqlconn.Conn, table mysqlconn.Table) (int, error) {
-	var estimate sql.NullInt64
-	err := conn.Each(ctx, func(rows *sql.Rows) error {
-		names, err := rows.Columns()
-		if err != nil {
-			return err
+// writesOnlyOwnRow reports whether a record can change no row but the one that is read back with exactly its key.
+func (l *layout) writesOnlyOwnRow() bool {
+	return !(l.replaces && l.guarded) && !slices.ContainsFunc(l.keyColumns(), func(c *column) bool { return !c.readsBack() })
+}
+
+// takeSnapshot does nothing if the table proves too large for so many lookups. A snapshot only saves time, so it has
+// one try and little time. If the server, a proxy or that limit ends its query, the rows so far still serve.
+func (s *Sink) takeSnapshot(ctx context.Context, zone sessionZone, lookups int) {
+	sess, taken := s.idle[len(s.idle)-1], &snapshot{layout: s.layout, zone: zone, taken: s.Clock.Now()}
+	err := sess.retry(ctx, func(bool) (err error) {
+		s.tableRows, err = plannedRows(ctx, sess.conn, s.layout.name)
+		return err
+	})
+	if err == nil {
+		if lookups < s.tableRows/rowsPerLookup {
+			return
 		}
-		cells := make([]any, len(names))
-		for i, name := range names {
-			if cells[i] = new(any); name == "rows" {
-				cells[i] = &estimate
-			}
+		reading, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go func() {
+			defer cancel()
+			_ = s.Clock.Until(reading, taken.taken.Add(maxSnapshotTime))
+		}()
+		err = taken.read(reading, sess, s.tableRows)
+	}
+	if err != nil {
+		s.Log.Debug("the table cannot be read whole", "error", err)
+		sess.close()
+	}
+	slices.Sort(taken.rows)
+	s.snapshot = taken
+}
+
+// plannedRows asks the optimizer how many rows a table has, as information_schema may give the figure of a day ago.
+// A server that does not say is taken to have too many.
+func plannedRows(ctx context.Context, conn *mysqlconn.Conn, table mysqlconn.Table) (rows int, err error) {
+	rows = math.MaxInt
+	err = show(ctx, conn, "EXPLAIN FORMAT=TRADITIONAL SELECT 1 FROM "+table.String(), func(row map[string]string) {
+		if n, err := strconv.Atoi(row["rows"]); err == nil {
+			rows = n
 		}
-		return rows.Scan(cells...)
-	}, "EXPLAIN FORMAT=TRADITIONAL SELECT 1 FROM "+table.String())
-	return int(estimate.Int64), err
+	})
+	return rows, err
 }
 
 func (s *snapshot) read(ctx context.Context, sess *session, estimate int) error {

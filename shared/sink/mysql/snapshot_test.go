@@ -143,3 +143,45 @@ func TestTheLastRecordOfAKeyWinsOverASnapshot(t *testing.T) {
 		}
 	})
 }
+
+// A snapshot only saves time, so nothing that happens to its query may stop a load.
+func TestALoadGoesOnWithoutItsSnapshot(t *testing.T) {
+	for name, action := range map[string]mysqlproxy.Action{"long queries are killed": mysqlproxy.CutBefore, "the table is slow to read": mysqlproxy.Pass} {
+		t.Run(name, func(t *testing.T) {
+			l := newLoad(t, keyed, job.Update, "id", "v")
+			clock := clocktest.New(time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC))
+			l.options.Clock = clock
+			l.run(pairs(1, 300, "a"))
+			l.rerun()
+			var tries atomic.Int64
+			l.proxied().SetRule(func(statement string) mysqlproxy.Action {
+				if !strings.Contains(statement, "WHERE TRUE LIMIT") {
+					return mysqlproxy.Pass
+				}
+				if tries.Add(1); action == mysqlproxy.Pass {
+					clock.Advance(20 * time.Second)
+					<-t.Context().Done()
+				}
+				return action
+			})
+			s := l.begin()
+			for _, rows := range [][]row{pairs(1, 90, "a"), pairs(91, 180, "a"), pairs(181, 270, "b")} {
+				l.ok(l.write(s, rows))
+			}
+			l.wantCounts(0, 90, 180)
+			l.equal("tries", fmt.Sprint(tries.Load()), "1")
+		})
+	}
+}
+
+func TestASnapshotIsNotTrustedWhereARecordMayReplaceAnotherKeysRow(t *testing.T) {
+	l := newLoad(t, "CREATE TABLE t (id VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY, v TEXT)", job.Replace, "id", "v")
+	l.run(append(pairs(1, 300, "a"), row{str("key"), str("last")}))
+	l.rerun()
+	l.asUser("SELECT, INSERT, DELETE ON DB.t", "ALL ON DB.ferry_ledger")
+	s := l.begin()
+	for _, rows := range [][]row{pairs(1, 90, "a"), append(pairs(91, 180, "a"), row{str("KEY"), str("first")}), {{str("key"), str("last")}}} {
+		l.ok(l.write(s, rows))
+	}
+	l.want("SELECT * FROM t WHERE id = 'key'", "key|last")
+}

@@ -184,7 +184,8 @@ func (s *Sink) ScanRows(ctx context.Context, scan Scan, restart func(), visit fu
 		return err
 	}
 	sess, l := s.idle[0], s.layout
-	s.spare, s.snapshot = nil, nil // The rows are written, and the scan needs the memory.
+	s.dropSnapshot()
+	s.spare = nil // The rows are written, and the scan needs the memory.
 	if strings.Contains(sess.variables, "time_zone") {
 		sess.close()
 	}

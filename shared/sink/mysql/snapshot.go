@@ -48,7 +48,7 @@ func (s *Sink) refreshSnapshot(ctx context.Context, zone sessionZone) error {
 		if err := s.Flush(ctx); err != nil {
 			return err
 		}
-		s.snapshot, s.oldLookups = nil, s.strategy.lookups()
+		s.dropSnapshot()
 		return nil
 	}
 	lookups := s.strategy.lookups() - s.oldLookups
@@ -61,6 +61,8 @@ func (s *Sink) refreshSnapshot(ctx context.Context, zone sessionZone) error {
 	s.takeSnapshot(ctx, zone, lookups)
 	return nil
 }
+
+func (s *Sink) dropSnapshot() { s.snapshot, s.oldLookups = nil, s.strategy.lookups() }
 
 // writesOnlyOwnRow reports whether a record can change no row but the one that is read back with exactly its key.
 func (l *layout) writesOnlyOwnRow() bool {

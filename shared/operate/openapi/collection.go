@@ -2,7 +2,6 @@ package openapi
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -158,18 +157,12 @@ func (d document) collection(path string, item *pathItem) *Collection {
 		if p.In != "query" || strings.Contains(p.Name, "${") || strings.Contains(p.Name, "$[") {
 			continue
 		}
-		parameter := Parameter{Name: p.Name, Required: p.Required}
 		values, _ := d.resolve(p.Schema)
 		if values == nil {
 			values = &schema{Default: p.Default, Enum: p.Enum}
 		}
-		if values.Default != nil {
-			parameter.Default = fmt.Sprint(values.Default)
-		}
-		for _, value := range values.Enum {
-			parameter.Values = append(parameter.Values, fmt.Sprint(value))
-		}
-		c.Query = append(c.Query, parameter)
+		choices := collect.Map(values.Enum, func(value scalar) string { return string(value) })
+		c.Query = append(c.Query, Parameter{Name: p.Name, Required: p.Required, Default: string(values.Default), Values: choices})
 	}
 	return c
 }

@@ -6,6 +6,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"ferry/shared/data/record"
 )
 
 // document is the few parts of an OpenAPI document that tell of its lists. The libraries that
@@ -52,8 +56,8 @@ type parameter struct {
 	Required bool
 	Schema   *schema
 
-	Default any // Version 2 has these two in place of a schema.
-	Enum    []any
+	Default scalar // Version 2 has these two in place of a schema.
+	Enum    []scalar
 }
 
 type response struct {
@@ -70,8 +74,18 @@ type schema struct {
 	AllOf      []*schema `yaml:"allOf"`
 	OneOf      []*schema `yaml:"oneOf"`
 	AnyOf      []*schema `yaml:"anyOf"`
-	Default    any
-	Enum       []any
+	Default    scalar
+	Enum       []scalar
+}
+
+// scalar is a value as the document spells it, which is how the API takes it. It is empty for an object, an array or null.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(data []byte) error {
+	if value := record.FromResult(gjson.ParseBytes(data)); value.Kind != record.JSON {
+		*s = scalar(value.Text)
+	}
+	return nil
 }
 
 func (s *schema) mayBeObject() bool {

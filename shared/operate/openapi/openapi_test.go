@@ -147,6 +147,17 @@ func TestPartsOfTheWrongTypeAreLeftOut(t *testing.T) {
 	}
 }
 
+func TestDefaultsKeepTheirSpellingAndAKeyMayRepeat(t *testing.T) {
+	const text = `{"openapi": "3.1.0", "paths": {"/pets": {}, "/pets": {"get": {"parameters": [
+  {"name": "since", "in": "query", "schema": {"default": "2020-01-01"}}, {"name": "max", "in": "query", "schema": {"default": 10000000, "enum": [1.0]}},
+  {"name": "tags", "in": "query", "schema": {"default": ["a"]}}], "responses": {"200": {"content": {"application/json": {"schema": {"items": {}}}}}}}}}}`
+	for _, text := range []string{text, "# YAML\n" + strings.Replace(text, `"2020-01-01"`, "2020-01-01", 1) + "\n---\n"} {
+		if got, want := describe(must.Get(openapi.Read(text))), "\n/pets [] [] [{since false 2020-01-01 []} {max false 10000000 [1.0]} {tags false  []}] false"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestAliasesCannotMakeADocumentHuge(t *testing.T) {
 	for _, version := range []string{"openapi: 3.0.0\ncomponents:\n schemas:", "swagger: '2.0'\ndefinitions:"} {
 		text := version + "\n  s0: &s0 {type: object}\n"

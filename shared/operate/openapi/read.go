@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v4"
@@ -57,7 +58,9 @@ func parse(text string) (doc document, err error) {
 	case hasTooManyCopies(text):
 		err = errors.New("its YAML aliases make it many times its size: use $ref in their place")
 	default:
-		err = yaml.Unmarshal([]byte(text), &doc)
+		// The error for a repeated key would leave out all beside it.
+		loader, _ := yaml.NewLoader(strings.NewReader(text), yaml.WithUniqueKeys(false)) // Only an option can be wrong.
+		err = loader.Load(&doc)
 	}
 	if errors.As(err, new(*json.UnmarshalTypeError)) || errors.As(err, new(*yaml.LoadErrors)) {
 		err = nil

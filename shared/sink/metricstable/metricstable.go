@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"ferry/shared/job"
-	"ferry/shared/job/param"
 	"ferry/shared/sink/mysqlconn"
 )
 
@@ -21,24 +20,15 @@ const ddl = `CREATE TABLE IF NOT EXISTS %s (
 
 // Write adds a row for each of a run's counters to the job's metrics table, which it creates if need be.
 func Write(ctx context.Context, spec job.Metrics, o mysqlconn.Options, jobName, runID string, metrics []job.Pair) error {
-	db, err := mysqlconn.Open(ctx, *spec.Database, o)
-	if err != nil {
-		return err
-	}
-	name, err := o.Params.Expand(spec.Table, param.Plain)
-	if err != nil {
-		return fmt.Errorf("metrics table: %w", err)
-	}
-	table, err := db.Table(name)
-	if err != nil || len(metrics) == 0 {
-		return err
-	}
-	c, err := db.Connect(ctx, mysqlconn.ForRows)
+	c, err := mysqlconn.Dial(ctx, *spec.Database, o, mysqlconn.ForRows)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-
+	table, err := c.Table(spec.Table)
+	if err != nil {
+		return fmt.Errorf("metrics table: %w", err)
+	}
 	var args []any
 	for _, metric := range metrics {
 		args = append(args, runID, jobName, runID, jobName, metric.Name, metric.Value)

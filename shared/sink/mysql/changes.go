@@ -16,7 +16,7 @@ import (
 // It compares only where that is likely to pay: the statements are right without it, except for rounded keys.
 func (w *batchWriter) findChanges(ctx context.Context) ([]int, error) {
 	b := w.batch
-	w.expectsNew = w.strategy.expectsNewRows()
+	w.expectsNew = !w.strategy.foundRows.Load()
 	if w.layout.key != nil && w.Mode != job.Insert && len(b.rows) > 0 {
 		pays := !w.WriteUnchanged && w.strategy.mayCompare()
 		if pays || slices.ContainsFunc(b.rows, func(r batchRow) bool { return r.roundedKey }) {
@@ -67,9 +67,9 @@ func (w *batchWriter) findChanges(ctx context.Context) ([]int, error) {
 // or for a key that the column's character set cannot hold.
 func (w *batchWriter) compare(ctx context.Context) (err error) {
 	w.compared, err = w.compareBatch(ctx, w.session, w.batch)
-	if mysqlconn.Code(err) != 0 && !mysqlconn.IsTransient(err) {
+	if mysqlconn.IsRefusal(err) {
 		w.Log.Debug("writing a batch without comparing it", "error", err)
-		w.strategy.compareFailed()
+		w.strategy.compare.failed()
 		w.compared, err = nil, nil
 	}
 	return err

@@ -64,19 +64,13 @@ type codec interface {
 	encode(dst []byte, v record.Value) (out []byte, loss, cause string)
 }
 
+var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+
 // codec returns the type's codec, and whether the type has a value for "".
 func (t columnType) codec(times *datefmt.Reader, stamps *sessionZone) (c codec, holdsEmpty bool) {
 	switch t.base {
-	case "tinyint":
-		return newIntegers(t, 8), false
-	case "smallint":
-		return newIntegers(t, 16), false
-	case "mediumint":
-		return newIntegers(t, 24), false
-	case "int":
-		return newIntegers(t, 32), false
-	case "bigint":
-		return newIntegers(t, 64), false
+	case "tinyint", "smallint", "mediumint", "int", "bigint":
+		return newIntegers(t, integerBits[t.base]), false
 	case "bit":
 		t.unsigned = true
 		return newIntegers(t, t.size), false

@@ -145,7 +145,7 @@ func (c *comparer) readMissing(ctx context.Context, sess *session) error {
 		switch _, err := c.read(ctx, sess); {
 		case err == nil:
 			keys = keys[n:]
-		case joins && mysqlconn.Code(err) != 0 && !mysqlconn.IsTransient(err):
+		case joins && mysqlconn.IsRefusal(err):
 			c.cannotJoin = true
 		default:
 			return err

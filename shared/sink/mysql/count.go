@@ -104,7 +104,7 @@ func (s *Sink) CountClearing(ctx context.Context, share float64) (c Clearing, er
 	if len(r.where) > 0 {
 		c.Removed, err = s.count(ctx, s.target, strings.Join(r.where, " OR "), math.MaxInt64)
 		// A condition may rest on a variable or a table that an earlier statement makes.
-		if mysqlconn.Code(err) != 0 && !mysqlconn.IsTransient(err) || slices.ContainsFunc(s.PreSQL, setsSession().MatchString) && c.Removed == 0 {
+		if mysqlconn.IsRefusal(err) || slices.ContainsFunc(s.PreSQL, setsSession().MatchString) && c.Removed == 0 {
 			r.unknown = true
 		} else if err != nil {
 			return c, err
@@ -184,18 +184,3 @@ func (s *Sink) Check(row []record.Value) *record.Reject {
 }
 
 var changesColumns = lazy.Regexp(`(?i)\b(?:create|alter|rename|call)\b`)
-
-// SaveCheckpoint commits a checkpoint with no rows. No batch may be under way.
-func (s *Sink) SaveCheckpoint(ctx context.Context, checkpoint []byte) error {
-	sess := s.idle[0]
-	return sess.retry(ctx, func(again bool) error {
-		if again {
-			if _, err := s.ledger.recover(ctx, sess); err != nil {
-				return err
-			}
-		}
-		next := s.ledger.state
-		next.Checkpoint = checkpoint
-		return s.ledger.commit(ctx, sess, next)
-	})
-}

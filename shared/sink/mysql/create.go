@@ -22,10 +22,9 @@ func CreateTable(table string, columns []job.TableColumn, key []string) string {
 	if err != nil {
 		name.Name = table
 	}
-	definitions := make([]columnDefinition, len(columns))
-	for i, c := range columns {
-		definitions[i] = columnDefinition{name: c.Name, kind: cmp.Or(statedType(c), "TEXT")}
-	}
+	definitions := collect.Map(columns, func(c job.TableColumn) columnDefinition {
+		return columnDefinition{name: c.Name, kind: cmp.Or(statedType(c), "TEXT")}
+	})
 	return createTable(name, definitions, key, portableCollation)
 }
 
@@ -117,10 +116,7 @@ func exactCollation(server mysqlconn.Server) string {
 }
 
 func createTable(table mysqlconn.Table, columns []columnDefinition, key []string, collation string) string {
-	var lines, quotedKey []string
-	for _, name := range key {
-		quotedKey = append(quotedKey, mysqlconn.Quote(name))
-	}
+	var lines []string
 	for _, c := range columns {
 		if inKey(key, c.name) {
 			c.keyColumns = len(key)
@@ -128,7 +124,7 @@ func createTable(table mysqlconn.Table, columns []columnDefinition, key []string
 		lines = append(lines, c.sql(collation))
 	}
 	if len(key) > 0 {
-		lines = append(lines, "PRIMARY KEY ("+strings.Join(quotedKey, ", ")+")")
+		lines = append(lines, "PRIMARY KEY ("+collect.Join(key, ", ", mysqlconn.Quote)+")")
 	}
 	return "CREATE TABLE IF NOT EXISTS " + table.String() + " (\n  " + strings.Join(lines, ",\n  ") + "\n) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4"
 }

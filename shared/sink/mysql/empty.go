@@ -6,7 +6,6 @@ import (
 
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
-	"ferry/shared/job/param"
 	"ferry/shared/sink/mysqlconn"
 )
 
@@ -35,23 +34,15 @@ func Empties(spec job.MySQL, show func(string) string) bool {
 
 // IsEmpty reports whether a writer's table is missing or has no rows. It is false of one that the user may not read.
 func IsEmpty(ctx context.Context, spec job.MySQL, o mysqlconn.Options) (bool, error) {
-	db, err := mysqlconn.Open(ctx, spec.Database, o)
-	if err != nil {
-		return false, err
-	}
-	name, err := o.Params.Expand(spec.Table, param.Plain)
-	if err != nil {
-		return false, err
-	}
-	table, err := db.Table(name)
-	if err != nil {
-		return false, err
-	}
-	conn, err := db.Connect(ctx, mysqlconn.ForRows)
+	conn, err := mysqlconn.Dial(ctx, spec.Database, o, mysqlconn.ForRows)
 	if err != nil {
 		return false, err
 	}
 	defer conn.Close()
+	table, err := conn.Table(spec.Table)
+	if err != nil {
+		return false, err
+	}
 	rows, err := conn.Strings(ctx, "SELECT 1 FROM "+table.String()+" LIMIT 1")
 	switch mysqlconn.Code(err) {
 	case mysqlconn.CodeNoSuchTable:

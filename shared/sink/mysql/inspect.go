@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
 	"ferry/shared/sink/mysqlconn"
@@ -63,16 +64,13 @@ func Inspect(ctx context.Context, spec job.MySQL, o Options) (*Report, error) {
 
 func (r *Report) describe() {
 	s, l := r.settings, r.layout
-	r.Columns, r.Keys = nil, nil
+	r.Columns, r.Keys = nil, collect.Map(l.rowKeys, columnNames)
 	for _, col := range l.filled {
 		described := ReportColumn{Name: col.name, Type: col.spelling, Nullable: col.nullable}
 		if col.missing {
 			described.Type = "(new)"
 		}
 		r.Columns = append(r.Columns, described)
-	}
-	for _, key := range l.rowKeys {
-		r.Keys = append(r.Keys, columnNames(key))
 	}
 	r.Warnings = l.warnings(s)
 	for _, col := range l.requiredButUnwritten() {

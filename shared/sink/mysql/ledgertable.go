@@ -93,11 +93,7 @@ func (t ledgerTable) sweep(ctx context.Context, sess *session) error {
 	if err != nil || len(ids) == 0 {
 		return err
 	}
-	args := make([]any, len(ids))
-	for i, id := range ids {
-		args[i] = id
-	}
-	_, err = sess.conn.Exec(ctx, "DELETE"+expired+" AND load_id IN (?"+strings.Repeat(",?", len(ids)-1)+")", args...)
+	_, err = sess.conn.Exec(ctx, "DELETE"+expired+" AND load_id IN (?"+strings.Repeat(",?", len(ids)-1)+")", arguments(ids)...)
 	return err
 }
 

@@ -70,10 +70,6 @@ func (sess *session) killHolders(ctx context.Context, names ...string) error {
 	if sess.conn.IsTiDB() { // Its IS_USED_LOCK may give 1 for any holder.
 		return nil
 	}
-	args := make([]any, len(names))
-	for i, name := range names {
-		args[i] = name
-	}
 	var holders []int64
 	err := sess.conn.Each(ctx, func(rows *sql.Rows) error {
 		var id sql.NullInt64
@@ -82,7 +78,7 @@ func (sess *session) killHolders(ctx context.Context, names ...string) error {
 			holders = append(holders, id.Int64)
 		}
 		return err
-	}, "SELECT IS_USED_LOCK(?)"+strings.Repeat(" UNION SELECT IS_USED_LOCK(?)", len(names)-1), args...)
+	}, "SELECT IS_USED_LOCK(?)"+strings.Repeat(" UNION SELECT IS_USED_LOCK(?)", len(names)-1), arguments(names)...)
 	if err != nil {
 		return err
 	}

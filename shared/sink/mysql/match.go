@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/job"
 )
@@ -116,10 +117,7 @@ func (s *settings) match(t *table) {
 }
 
 func (s *settings) offer(t *table) {
-	s.offered = nil
-	for _, c := range s.listed {
-		s.offered = append(s.offered, job.Column{Name: c.Name})
-	}
+	s.offered = collect.Map(s.listed, func(c job.TableColumn) job.Column { return job.Column{Name: c.Name} })
 	for _, c := range t.columns {
 		if len(s.listed) == 0 && !c.generated && !c.invisible && !s.isMark(c) && !s.names(c.name) {
 			s.offered = append(s.offered, c.field())

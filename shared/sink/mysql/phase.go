@@ -78,7 +78,7 @@ func (s *Sink) Finish(ctx context.Context) error {
 		return err
 	}
 	if !s.Swap && len(s.PostSQL) == 0 {
-		return s.markDone(ctx)
+		return s.commitState(ctx, func(next *state) { next.Phase, next.Step = phaseDone, 0 })
 	}
 	return s.script(ctx, func(sess *session) error {
 		if s.Swap && s.ledger.state.Phase == phaseLoad {
@@ -108,15 +108,23 @@ func (s *Sink) Finish(ctx context.Context) error {
 	})
 }
 
-func (s *Sink) markDone(ctx context.Context) error {
+// SaveCheckpoint commits a checkpoint with no rows. No batch may be under way.
+func (s *Sink) SaveCheckpoint(ctx context.Context, checkpoint []byte) error {
+	return s.commitState(ctx, func(next *state) { next.Checkpoint = checkpoint })
+}
+
+// commitState commits a change to the load's state alone. After a lost reply it makes the change again.
+func (s *Sink) commitState(ctx context.Context, change func(*state)) error {
 	sess := s.idle[len(s.idle)-1]
 	return sess.retry(ctx, func(again bool) error {
 		if again {
-			if _, err := s.ledger.recover(ctx, sess); err != nil || s.ledger.state.Phase == phaseDone {
+			if _, err := s.ledger.recover(ctx, sess); err != nil {
 				return err
 			}
 		}
-		return s.ledger.commit(ctx, sess, s.ledger.at(phaseDone, 0))
+		next := s.ledger.state
+		change(&next)
+		return s.ledger.commit(ctx, sess, next)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/sink/mysqlconn"
 )
 
@@ -100,6 +101,10 @@ func (sess *session) exec(ctx context.Context, statements ...string) error {
 		}
 	}
 	return nil
+}
+
+func arguments(texts []string) []any {
+	return collect.Map(texts, func(text string) any { return text })
 }
 
 // begin starts a batch's transaction. With shortLockWait it learns within a second or two that it waits for a lock.

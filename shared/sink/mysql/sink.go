@@ -94,7 +94,7 @@ func (s *Sink) note(notes ...string) {
 func (s *Sink) configure(server mysqlconn.Server) {
 	s.note(s.layout.warnings(s.settings)...)
 	// LOAD DATA would take the digits of a number for the bytes of a BIT or a VECTOR, and make up a missing default without a warning.
-	s.strategy.loadable = server.LocalInfile && !server.IsTiDB() && !s.layout.writes("bit") && !s.layout.writes("vector") && len(s.layout.requiredButUnwritten()) == 0
+	s.strategy.loadable.Store(server.LocalInfile && !server.IsTiDB() && !s.layout.writes("bit") && !s.layout.writes("vector") && len(s.layout.requiredButUnwritten()) == 0)
 	s.maxPending = min(cmp.Or(s.Connections, defaultConnections), maxConnections)
 	if !s.layout.transactional || s.layout.needsSerialInserts() {
 		s.maxPending = 1
@@ -118,7 +118,7 @@ func (s *Sink) checkZone(ctx context.Context, sess *session) error {
 // NewBatch implements sink.Sink.
 func (s *Sink) NewBatch() sink.Batch {
 	// Reading gains nothing from a large batch, and takes memory of its own.
-	b := &batch{sink: s, small: s.queuedRows > longLoadRows || s.strategy.skipsMostRows()}
+	b := &batch{sink: s, small: s.queuedRows > longLoadRows || s.strategy.mostlySkipped.Load()}
 	if len(s.spare) > 0 {
 		if spare := pop(&s.spare); spare.small == b.small {
 			b = spare

@@ -51,7 +51,7 @@ func (s *Sink) refreshSnapshot(ctx context.Context, zone sessionZone) error {
 		s.dropSnapshot()
 		return nil
 	}
-	lookups := s.strategy.lookups() - s.oldLookups
+	lookups := int(s.strategy.lookups.Load()) - s.oldLookups
 	if lookups < max(minLookups, s.tableRows/rowsPerLookup) || !s.layout.writesOnlyOwnRow() {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (s *Sink) refreshSnapshot(ctx context.Context, zone sessionZone) error {
 	return nil
 }
 
-func (s *Sink) dropSnapshot() { s.snapshot, s.oldLookups = nil, s.strategy.lookups() }
+func (s *Sink) dropSnapshot() { s.snapshot, s.oldLookups = nil, int(s.strategy.lookups.Load()) }
 
 // writesOnlyOwnRow reports whether a record can change no row but the one that is read back with exactly its key.
 func (l *layout) writesOnlyOwnRow() bool {

@@ -59,59 +59,32 @@ func (s Staging) explain(err error) error {
 	return err
 }
 
-func (s Staging) connect(ctx context.Context, work func(*mysqlconn.Conn) error) error {
+// Select runs the query that a function makes for the table's name, and visits each row, with "" for NULL.
+func (s Staging) Select(ctx context.Context, query func(table string) string, visit func([]string) error) error {
 	c, err := s.target.db.Connect(ctx, mysqlconn.ForScripts)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	return s.explain(work(c))
-}
-
-// Select runs the query that a function makes for the table's name, and visits each row, with "" for NULL.
-func (s Staging) Select(ctx context.Context, query func(table string) string, visit func([]string) error) error {
-	return s.connect(ctx, func(c *mysqlconn.Conn) error {
-		// The rows are taken only as fast as the target writes them.
-		if _, err := c.Exec(ctx, "SET net_write_timeout = 900, max_sort_length = 1024, group_concat_max_len = @@max_allowed_packet"); err != nil {
-			return err
+	// The rows are taken only as fast as the target writes them.
+	if _, err := c.Exec(ctx, "SET net_write_timeout = 900, max_sort_length = 1024, group_concat_max_len = @@max_allowed_packet"); err != nil {
+		return s.explain(err)
+	}
+	var texts []string
+	return s.explain(c.Texts(ctx, query(s.table.String()), func(_ []*sql.ColumnType, row []sql.NullString) error {
+		texts = texts[:0]
+		for _, cell := range row {
+			texts = append(texts, cell.String)
 		}
-		var texts []string
-		var cells []any
-		return c.Each(ctx, func(rows *sql.Rows) error {
-			if cells == nil {
-				names, err := rows.Columns()
-				if err != nil {
-					return err
-				}
-				texts, cells = make([]string, len(names)), make([]any, len(names))
-				for i := range cells {
-					cells[i] = new(sql.NullString)
-				}
-			}
-			if err := rows.Scan(cells...); err != nil {
-				return err
-			}
-			for i, cell := range cells {
-				texts[i] = cell.(*sql.NullString).String
-			}
-			return visit(texts)
-		}, query(s.table.String()))
-	})
+		return visit(texts)
+	}))
 }
 
 // Drop removes the table, and those that earlier loads of the same inputs, or long-abandoned ones, have left.
 func (s Staging) Drop(ctx context.Context) error {
-	like := func(prefix string) string { return strings.ReplaceAll(prefix, "_", `\_`) + "%" }
 	sess := s.target.idle[0]
 	return sess.retry(ctx, func(bool) error {
-		names, err := sess.conn.Strings(ctx, `SELECT table_name FROM information_schema.tables WHERE table_schema = ?
-			AND (table_name LIKE ? OR table_name LIKE ? AND create_time < NOW() - INTERVAL ? DAY)`,
-			s.table.Database, like(s.family), like(stagingPrefix), stagingDays)
-		for _, name := range names {
-			if err == nil {
-				err = sess.exec(ctx, "DROP TABLE IF EXISTS "+mysqlconn.Table{Database: s.table.Database, Name: name}.String())
-			}
-		}
-		return err
+		return sess.dropTables(ctx, "table_name LIKE ? OR table_name LIKE ? AND create_time < NOW() - INTERVAL ? DAY",
+			likePrefix(s.family), likePrefix(stagingPrefix), stagingDays)
 	})
 }

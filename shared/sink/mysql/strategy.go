@@ -1,29 +1,37 @@
 package mysql
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // batchesAfterRefusal is how many clean batches it takes before rows go unmarked again.
 const batchesAfterRefusal = 4
 
-// strategy is what the batches so far have taught about the next ones. It bears on speed alone.
+// strategy is what the batches so far have taught about the next ones. It bears on speed alone. It is safe for concurrent use.
 type strategy struct {
-	mu                sync.Mutex
-	foundRows         bool // Some of the last batch's rows were in the table.
-	mostlyChanges     bool // Few of them were there unchanged.
-	mostlySkipped     bool // Comparing saved most of them.
-	lookedUp          int  // The keys of such batches that were looked up one by one.
-	compare           backoff
-	loadable          bool
-	load              backoff
-	markedBatchesLeft int
-	parallel          backoff
-	collision         chan struct{} // Closed and replaced to make batches that ran ahead of their turn roll back.
+	foundRows         atomic.Bool  // Some of the last batch's rows were in the table.
+	mostlyChanges     atomic.Bool  // Few of them were there unchanged.
+	mostlySkipped     atomic.Bool  // Comparing saved most of them.
+	lookups           atomic.Int64 // The keys of such batches that were looked up one by one.
+	loadable          atomic.Bool
+	markedBatchesLeft atomic.Int32
+
+	compare, load, parallel backoff
+
+	mu        sync.Mutex
+	collision chan struct{} // Closed and replaced to make batches that ran ahead of their turn roll back.
 }
 
 // backoff sets something aside for longer each time that it fails.
-type backoff struct{ left, length int }
+type backoff struct {
+	mu           sync.Mutex
+	left, length int
+}
 
 func (b *backoff) failed() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.left == 0 { // The batches that were under way together fail together.
 		b.length = min(max(4*b.length, maxConnections), 4096)
 	}
@@ -31,6 +39,8 @@ func (b *backoff) failed() {
 }
 
 func (b *backoff) over() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.left == 0 {
 		return true
 	}
@@ -38,74 +48,22 @@ func (b *backoff) over() bool {
 	return false
 }
 
-func (s *strategy) mayLoad() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.loadable && s.load.over()
-}
+func (s *strategy) mayLoad() bool { return s.loadable.Load() && s.load.over() }
 
-func (s *strategy) loadFailed() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.load.failed()
-}
+func (s *strategy) expectsRefusals() bool { return s.markedBatchesLeft.Load() > 0 }
 
-func (s *strategy) forbidLoad() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.loadable = false
-}
-
-func (s *strategy) expectsRefusals() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.markedBatchesLeft > 0
-}
-
-func (s *strategy) metRefusal() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.markedBatchesLeft = batchesAfterRefusal
-}
+func (s *strategy) metRefusal() { s.markedBatchesLeft.Store(batchesAfterRefusal) }
 
 // mayCompare reports whether reading the next batch's rows is likely to save more than it costs.
-func (s *strategy) mayCompare() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return !s.mostlyChanges && s.compare.over()
-}
-
-func (s *strategy) compareFailed() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.compare.failed()
-}
-
-func (s *strategy) skipsMostRows() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.mostlySkipped
-}
-
-func (s *strategy) lookups() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.lookedUp
-}
-
-func (s *strategy) expectsNewRows() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return !s.foundRows
-}
+func (s *strategy) mayCompare() bool { return !s.mostlyChanges.Load() && s.compare.over() }
 
 // wroteBatch learns from a batch. The server's counts show unchanged rows too, so comparing resumes as soon as there are some.
 func (s *strategy) wroteBatch(w *batchWriter) {
 	const readsPerWrite = 8 // About so many rows are read in the time that one is overwritten.
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.markedBatchesLeft = max(s.markedBatchesLeft-1, 0); w.serverRefused {
-		s.markedBatchesLeft = batchesAfterRefusal
+	if w.serverRefused {
+		s.metRefusal()
+	} else if s.expectsRefusals() {
+		s.markedBatchesLeft.Add(-1)
 	}
 	rows, needless := len(w.batch.rows), w.Unchanged-w.Older
 	if rows == 0 {
@@ -116,11 +74,13 @@ func (s *strategy) wroteBatch(w *batchWriter) {
 			needless++
 		}
 	}
-	s.foundRows, s.mostlyChanges, s.mostlySkipped = w.Updated+w.Unchanged > 0, needless*readsPerWrite < rows, 2*w.skipped > rows
-	if s.mostlySkipped {
-		s.lookedUp += len(w.session.comparer.missing)
+	s.foundRows.Store(w.Updated+w.Unchanged > 0)
+	mostlyChanges, mostlySkipped := needless*readsPerWrite < rows, 2*w.skipped > rows
+	s.mostlyChanges.Store(mostlyChanges)
+	if s.mostlySkipped.Store(mostlySkipped); mostlySkipped {
+		s.lookups.Add(int64(len(w.session.comparer.missing)))
 	}
-	if w.compared != nil && !s.mostlyChanges && w.skipped*readsPerWrite < rows { // As when a trigger alters the values.
+	if w.compared != nil && !mostlyChanges && w.skipped*readsPerWrite < rows { // As when a trigger alters the values.
 		s.compare.failed()
 	}
 }

@@ -34,16 +34,11 @@ func (s shadow) create(ctx context.Context, sess *session) error {
 	if err := s.check(ctx, sess.conn); err != nil {
 		return err
 	}
-	leftovers, err := sess.conn.Strings(ctx, "SELECT table_name FROM information_schema.tables WHERE table_schema = ? AND table_name LIKE ? AND table_name <> ?",
-		s.target.Database, strings.ReplaceAll(s.family, "_", `\_`)+"%", s.fresh.Name)
+	err := sess.dropTables(ctx, "table_name LIKE ? AND table_name <> ?", likePrefix(s.family), s.fresh.Name)
+	if err == nil {
+		err = sess.exec(ctx, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s LIKE %s", s.fresh, s.target))
+	}
 	if err != nil {
-		return err
-	}
-	var statements []string
-	for _, name := range leftovers {
-		statements = append(statements, "DROP TABLE IF EXISTS "+mysqlconn.Table{Database: s.target.Database, Name: name}.String())
-	}
-	if err := sess.exec(ctx, append(statements, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s LIKE %s", s.fresh, s.target))...); err != nil {
 		return fmt.Errorf("create the table to swap in for %s: %w", s.target, err)
 	}
 	return nil

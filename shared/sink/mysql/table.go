@@ -34,27 +34,16 @@ func readTable(ctx context.Context, c *mysqlconn.Conn, name mysqlconn.Table) (*t
 
 // show runs a SHOW statement, whose columns differ between servers. NULLs are absent from a row.
 func show(ctx context.Context, c *mysqlconn.Conn, statement string, visit func(row map[string]string)) error {
-	return c.Each(ctx, func(rows *sql.Rows) error {
-		names, err := rows.Columns()
-		if err != nil {
-			return err
-		}
-		values, cells := make([]sql.NullString, len(names)), make([]any, len(names))
-		for i := range values {
-			cells[i] = &values[i]
-		}
-		if err := rows.Scan(cells...); err != nil {
-			return err
-		}
+	return c.Texts(ctx, statement, func(columns []*sql.ColumnType, values []sql.NullString) error {
 		row := map[string]string{}
 		for i, value := range values {
 			if value.Valid {
-				row[names[i]] = value.String
+				row[columns[i].Name()] = value.String
 			}
 		}
 		visit(row)
 		return nil
-	}, statement)
+	})
 }
 
 func (t *table) readColumns(ctx context.Context, c *mysqlconn.Conn) error {
@@ -113,6 +102,20 @@ func (t *table) column(name string) *column {
 func columnNames(columns []*column) []string {
 	return collect.Map(columns, func(c *column) string { return c.name })
 }
+
+// dropTables drops the tables beside the target that meet a condition on information_schema.tables.
+func (sess *session) dropTables(ctx context.Context, where string, args ...any) error {
+	database := sess.target.Database
+	names, err := sess.conn.Strings(ctx, "SELECT table_name FROM information_schema.tables WHERE table_schema = ? AND ("+where+")", append([]any{database}, args...)...)
+	if err != nil {
+		return err
+	}
+	return sess.exec(ctx, collect.Map(names, func(name string) string {
+		return "DROP TABLE IF EXISTS " + mysqlconn.Table{Database: database, Name: name}.String()
+	})...)
+}
+
+func likePrefix(prefix string) string { return strings.ReplaceAll(prefix, "_", `\_`) + "%" }
 
 func tableExists(ctx context.Context, c *mysqlconn.Conn, name mysqlconn.Table) (bool, error) {
 	err := show(ctx, c, "SHOW COLUMNS FROM "+name.String(), func(map[string]string) {})

@@ -75,11 +75,11 @@ func (w *batchWriter) load(ctx context.Context, rows []int) (int, error) {
 		}
 		r, err := w.loadData(ctx, part, marked)
 		if _, blamed := rowError(err); blamed {
-			w.strategy.loadFailed()
+			w.strategy.load.failed()
 			return done, nil
-		} else if mysqlconn.Code(err) != 0 && !mysqlconn.IsTransient(err) {
+		} else if mysqlconn.IsRefusal(err) {
 			w.Log.Debug("the server does not take LOAD DATA", "error", err)
-			w.strategy.forbidLoad()
+			w.strategy.loadable.Store(false)
 			return done, nil
 		} else if err != nil {
 			return done, err
@@ -93,7 +93,7 @@ func (w *batchWriter) load(ctx context.Context, rows []int) (int, error) {
 			continue
 		}
 		if err := w.undo(ctx); err != nil || marked || !usable {
-			w.strategy.loadFailed()
+			w.strategy.load.failed()
 			w.expectsNew = false
 			return done, err
 		}
@@ -261,8 +261,7 @@ func (w *batchWriter) attempt(ctx context.Context, statement string) (r statemen
 }
 
 func (w *batchWriter) undo(ctx context.Context) error {
-	_, err := w.session.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT attempt")
-	return err
+	return w.session.exec(ctx, "ROLLBACK TO SAVEPOINT attempt")
 }
 
 // tracesRows reports whether each of so many rows raised its marker, and each diagnostic has a row of its own.

@@ -13,6 +13,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"ferry/shared/base/netguard"
+	"ferry/shared/job"
 )
 
 const (
@@ -91,6 +92,15 @@ func (db *DB) Connect(ctx context.Context, purpose Purpose) (*Conn, error) {
 		return readOnly, nil
 	}
 	return nil, errors.Join(errs...)
+}
+
+// Dial is Open and Connect, for work that needs one session.
+func Dial(ctx context.Context, spec job.Database, o Options, purpose Purpose) (*Conn, error) {
+	db, err := Open(ctx, spec, o)
+	if err != nil {
+		return nil, err
+	}
+	return db.Connect(ctx, purpose)
 }
 
 func (db *DB) dial(ctx context.Context, address string, purpose Purpose) (*Conn, error) {

@@ -54,6 +54,9 @@ func Code(err error) uint16 {
 	return 0
 }
 
+// IsRefusal reports whether the server has refused a statement, and would do so again.
+func IsRefusal(err error) bool { return Code(err) != 0 && !IsTransient(err) }
+
 // IsTransient reports whether the same work may succeed in a new session.
 func IsTransient(err error) bool {
 	if failure, ok := errors.AsType[*mysql.MySQLError](err); ok {

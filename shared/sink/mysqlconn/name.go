@@ -7,6 +7,7 @@ import (
 
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
+	"ferry/shared/job/param"
 )
 
 // Table names a table in a database.
@@ -37,6 +38,15 @@ func (db *DB) Table(text string) (Table, error) {
 		return t, fault.Invalidf("table %s has no database: name one in jdbcUrl, as in jdbc:mysql://host:3306/database", t.Name)
 	}
 	return t, nil
+}
+
+// Table is DB.Table for a name as a job has it, with parameters.
+func (c *Conn) Table(text string) (Table, error) {
+	name, err := c.db.options.Params.Expand(text, param.Plain)
+	if err != nil {
+		return Table{}, err
+	}
+	return c.db.Table(name)
 }
 
 // String returns the name as SQL.

@@ -9,45 +9,57 @@ import (
 	"ferry/shared/data/record"
 )
 
+// EachText calls visit with each row of a result as text. The row is good until the next call.
+func EachText(rows *sql.Rows, visit func(columns []*sql.ColumnType, row []sql.NullString) error) error {
+	columns, err := rows.ColumnTypes()
+	if err != nil {
+		return err
+	}
+	row, cells := make([]sql.NullString, len(columns)), make([]any, len(columns))
+	for i := range row {
+		cells[i] = &row[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(cells...); err != nil {
+			return err
+		}
+		if err := visit(columns, row); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Texts runs a query and visits its rows as EachText does.
+func (c *Conn) Texts(ctx context.Context, query string, visit func(columns []*sql.ColumnType, row []sql.NullString) error) error {
+	return c.Results(ctx, func(rows *sql.Rows) error { return EachText(rows, visit) }, query)
+}
+
 var errEnough = errors.New("enough rows")
 
 // Objects returns up to limit rows of a query, as JSON objects. It runs in a transaction that cannot write.
 func (db *DB) Objects(ctx context.Context, query string, limit int) (objects []string, err error) {
-	conn, err := db.Connect(ctx, ForRows)
+	c, err := db.Connect(ctx, ForRows)
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
-	if _, err := conn.Exec(ctx, "START TRANSACTION READ ONLY"); err != nil {
+	defer c.Close()
+	if _, err := c.Exec(ctx, "START TRANSACTION READ ONLY"); err != nil {
 		return nil, err
 	}
-	var columns []*sql.ColumnType
-	err = conn.Each(ctx, func(rows *sql.Rows) (err error) {
-		if columns == nil {
-			if columns, err = rows.ColumnTypes(); err != nil {
-				return err
-			}
-		}
-		object, err := scanObject(rows, columns)
-		if objects = append(objects, object); err == nil && len(objects) == limit {
+	err = c.Texts(ctx, query, func(columns []*sql.ColumnType, row []sql.NullString) error {
+		if objects = append(objects, objectOf(columns, row)); len(objects) == limit {
 			return errEnough
 		}
-		return err
-	}, query)
+		return nil
+	})
 	if errors.Is(err, errEnough) {
 		err = nil
 	}
 	return objects, err
 }
 
-func scanObject(rows *sql.Rows, columns []*sql.ColumnType) (string, error) {
-	cells, into := make([]sql.NullString, len(columns)), make([]any, len(columns))
-	for i := range cells {
-		into[i] = &cells[i]
-	}
-	if err := rows.Scan(into...); err != nil {
-		return "", err
-	}
+func objectOf(columns []*sql.ColumnType, cells []sql.NullString) string {
 	var object []byte
 	for i, cell := range cells {
 		value, kind := record.Value{Kind: record.String, Text: cell.String}, columns[i].DatabaseTypeName()
@@ -64,5 +76,5 @@ func scanObject(rows *sql.Rows, columns []*sql.ColumnType) (string, error) {
 		object = value.AppendJSON(append(name.AppendJSON(append(object, ',')), ':'))
 	}
 	object[0] = '{'
-	return string(object) + "}", nil
+	return string(object) + "}"
 }

@@ -30,11 +30,7 @@ func Run(ctx context.Context, spec job.SQL, o mysqlconn.Options) (string, error)
 	if err != nil {
 		return "", err
 	}
-	db, err := mysqlconn.Open(ctx, spec.Database, o)
-	if err != nil {
-		return "", err
-	}
-	c, err := db.Connect(ctx, mysqlconn.ForScripts)
+	c, err := mysqlconn.Dial(ctx, spec.Database, o, mysqlconn.ForScripts)
 	if err != nil {
 		return "", err
 	}
@@ -78,22 +74,16 @@ func (o *output) result(rows *sql.Rows) error {
 		return nil
 	}
 	o.line(names...)
-	values, cells, texts := make([]sql.NullString, len(names)), make([]any, len(names)), make([]string, len(names))
-	for i := range values {
-		cells[i] = &values[i]
-	}
-	for rows.Next() {
-		if err := rows.Scan(cells...); err != nil {
-			return err
-		}
-		for i, value := range values {
+	texts := make([]string, len(names))
+	return mysqlconn.EachText(rows, func(_ []*sql.ColumnType, row []sql.NullString) error {
+		for i, value := range row {
 			if texts[i] = value.String; !value.Valid {
 				texts[i] = "NULL"
 			}
 		}
 		o.line(texts...)
-	}
-	return rows.Err()
+		return nil
+	})
 }
 
 func (o *output) line(cells ...string) {

@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
+	"ferry/shared/cloud/deployment"
 	"ferry/shared/cloud/metric"
 	"ferry/shared/run"
 	"ferry/shared/run/scheduling"
@@ -78,7 +80,17 @@ func (s *scheduler) processEach(ctx context.Context, keys []run.Key, via string)
 }
 
 func (s *scheduler) act(ctx context.Context, work []store.Work, hints scheduling.Hints) error {
-	return errors.Join(s.startRunners(ctx, work), s.notify(ctx, hints.Notify), s.syncRules(ctx, hints.Rules))
+	return errors.Join(
+		s.invoke(ctx, s.deployment.Runner, "start a runner for", collect.Map(work, func(w store.Work) run.Key { return w.Key })),
+		s.invoke(ctx, s.deployment.OnComplete, "start oncomplete for", hints.Notify),
+		s.syncRules(ctx, hints.Rules),
+	)
+}
+
+func (s *scheduler) invoke(ctx context.Context, function, what string, keys []run.Key) error {
+	return s.each(ctx, keys, what, tableCalls, callTime, func(key run.Key) error {
+		return deployment.Wake(ctx, s.lambda, function, key)
+	})
 }
 
 // each does something for every key, several at a time, until the time is up. A failure is logged

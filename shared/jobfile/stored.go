@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/lazy"
 )
@@ -55,7 +56,7 @@ func (f *File) Credentials() []string {
 func (f *File) credentialParams() []string {
 	m := newCredentialMover(f, func(hint, _ string) (string, error) { return hint, nil })
 	m.hide(f.pinned())
-	return slices.Compact(slices.Sorted(slices.Values(m.credentialNames)))
+	return collect.Distinct(m.credentialNames)
 }
 
 // pinned returns the file's tree with what came from outside the file written into it.

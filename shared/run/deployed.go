@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"ferry/shared/base/clock"
 	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
@@ -117,8 +118,7 @@ func NewDeployedJob(owner string, j *job.Job, text []byte) *DeployedJob {
 
 func references(pattern *regexp.Regexp, text []byte) []string {
 	names := collect.Map(pattern.FindAllSubmatch(text, -1), func(match [][]byte) string { return string(match[1]) })
-	slices.Sort(names)
-	return slices.Compact(names)
+	return collect.Distinct(names)
 }
 
 // Calendar returns the job's calendar, or nil if it has no schedule.
@@ -166,7 +166,7 @@ func normal(s *job.Schedule) (out job.Schedule) {
 func (p *DeployedJob) startFrom(calendar *schedule.Calendar, now time.Time) {
 	p.Next = time.Time{}
 	if calendar != nil {
-		p.Next, _ = calendar.Next(latest(now, p.Last))
+		p.Next, _ = calendar.Next(clock.Latest(now, p.Last))
 	}
 }
 
@@ -184,7 +184,7 @@ func (p *DeployedJob) LacksEventRule() bool {
 // RulesDue reports whether the job's rules should be brought up to date.
 func (p *DeployedJob) RulesDue(now time.Time) bool {
 	// The command line's clock may be ahead of the scheduler's, but a new edit never has to wait.
-	return passed(p.Rules.Due, latest(now, p.Updated))
+	return passed(p.Rules.Due, clock.Latest(now, p.Updated))
 }
 
 // SchedulerDue returns when the job needs the scheduler, or zero for never.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 )
 
@@ -37,8 +38,7 @@ func (g Graph) Upstream(name string) []string {
 			}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return collect.Distinct(names)
 }
 
 // CheckCycles refuses a cycle that one of the named jobs would wait on.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"ferry/shared/base/clock"
 	"ferry/shared/job/schedule"
 )
 
@@ -44,7 +45,7 @@ func (p *DeployedJob) delayFollowers(calendar *schedule.Calendar, now time.Time,
 		p.FollowersDue = now.Add(maxLateAfter)
 	case calendar != nil:
 		if fire, ok := calendar.Next(now); ok {
-			p.FollowersDue = latest(fire, now.Add(grace))
+			p.FollowersDue = clock.Latest(fire, now.Add(grace))
 		}
 	}
 }

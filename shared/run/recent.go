@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ferry/shared/base/clock"
 	"ferry/shared/data/tally"
 	"ferry/shared/job"
 )
@@ -74,7 +75,7 @@ func Latest(runs []*Run, now time.Time) []*Run {
 	if past := slices.DeleteFunc(slices.Clone(runs), future); len(past) > 0 {
 		runs = past
 	}
-	changed := func(r *Run) time.Time { return latest(r.Created, r.Ended) }
+	changed := func(r *Run) time.Time { return clock.Latest(r.Created, r.Ended) }
 	// An id begins with the cyctime, and is all that an unreadable run has.
 	stamp := func(r *Run) string { return r.ID[:min(len(r.ID), len(r.Job())+len("@")+len(Stamp(now)))] }
 	runs = slices.SortedStableFunc(slices.Values(runs), func(a, b *Run) int {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"ferry/shared/base/clock"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/tally"
 	"ferry/shared/job"
@@ -177,7 +178,7 @@ func (r *Run) Expires(history time.Duration) time.Time {
 	if !r.State.Ended() || !r.SchedulerDue().IsZero() {
 		return time.Time{}
 	}
-	return latest(r.Ended, r.Next).Add(history)
+	return clock.Latest(r.Ended, r.Next).Add(history)
 }
 
 // Overlaps reports whether the run pays no heed to the job's other runs.
@@ -191,13 +192,6 @@ func passed(t, now time.Time) bool { return !t.IsZero() && !t.After(now) }
 // earliest returns the earlier of the times that are set.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || passed(b, a) {
-		return b
-	}
-	return a
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
 		return b
 	}
 	return a

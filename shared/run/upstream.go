@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"ferry/shared/base/clock"
 )
 
 // ChecksUpstream reports whether other jobs can still hold the run back.
@@ -69,7 +71,7 @@ func (r *Run) CheckUpstream(upstream string, runs []*Run) *Obstacle {
 			return &Obstacle{
 				Reason:   fmt.Sprintf("the upstream run %s ended as %s", other.ID, other.State),
 				Remedy:   fmt.Sprintf("this run starts when ferry retry %s succeeds", other.ID),
-				Upstream: upstream, Run: other.ID, From: other.Cyctime, To: latest(other.Cyctime, r.Cyctime), Blocks: true,
+				Upstream: upstream, Run: other.ID, From: other.Cyctime, To: clock.Latest(other.Cyctime, r.Cyctime), Blocks: true,
 				Announced: r.Source != "" && r.Source == other.Source && other.HasOutcome() && reflect.DeepEqual(r.Channels, other.Channels),
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"ferry/shared/base/clock"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/tally"
 )
@@ -134,7 +135,7 @@ func (r *Run) Settle(token string, result tally.Result, outcome error, now time.
 		r.end(Failed, fmt.Errorf("%w, which would make over %.0f hours of waiting with nothing loaded: %w",
 			wait, maxIdle.Hours(), fault.Remedy("ferry retry goes on from here")), now)
 	case waits:
-		r.Stalls, r.Due, r.Reason = 0, earliest(latest(wait.Until, now), r.Deadline), cut(fault.Explain(wait).Cause, maxReason)
+		r.Stalls, r.Due, r.Reason = 0, earliest(clock.Latest(wait.Until, now), r.Deadline), cut(fault.Explain(wait).Cause, maxReason)
 	default:
 		r.Due, r.Reason = now, "continuing in another invocation"
 		if r.Stream {

@@ -2,6 +2,7 @@
 package collect
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -27,6 +28,11 @@ func Find[T any](items []T, wanted func(T) bool) (first T) {
 		first = items[i]
 	}
 	return first
+}
+
+// Distinct returns the items in order, each once. It leaves its argument as it is.
+func Distinct[T cmp.Ordered](items []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
 }
 
 // Merge returns a new map, never nil, in which a later layer's value replaces an earlier one's.

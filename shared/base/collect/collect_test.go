@@ -2,6 +2,7 @@ package collect
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"testing"
 )
@@ -13,6 +14,9 @@ func TestSlices(t *testing.T) {
 	}
 	if first, none := Find(numbers, even), Find(numbers[:1], even); first != 2 || none != 0 {
 		t.Errorf("found %d and %d", first, none)
+	}
+	if repeated := []int{3, 1, 3}; !slices.Equal(Distinct(repeated), []int{1, 3}) || repeated[0] != 3 {
+		t.Errorf("the distinct items of %v are %v", repeated, Distinct(repeated))
 	}
 	if Map([]int{}, strconv.Itoa) != nil {
 		t.Error("no items gave a slice that is not nil")

@@ -3,7 +3,6 @@ package deployment
 import (
 	"crypto/rand"
 	"path"
-	"slices"
 	"strings"
 
 	"ferry/shared/base/collect"
@@ -59,6 +58,5 @@ func IsGenerated(name string) bool { return generatedName().MatchString(name) }
 // SecretsIn returns, sorted, the name in each ${secret:NAME} of a text.
 func SecretsIn(text string) []string {
 	names := collect.Map(secretReference().FindAllStringSubmatch(text, -1), func(reference []string) string { return reference[1] })
-	slices.Sort(names)
-	return slices.Compact(names)
+	return collect.Distinct(names)
 }

@@ -184,14 +184,13 @@ func (s *Sets) dropOld(ctx context.Context, set Set, replaced string) error {
 // Open returns a version of a set, "" meaning the current one. Only the current one can be
 // expired: a consumer finishes on the version that it started with.
 func (s *Sets) Open(ctx context.Context, name, version string) (*Set, error) {
-	set := &Set{codec: s.codec}
-	stored, err := blob.Load(ctx, s.files, manifestKey(name, version), set)
+	set, err := s.Find(ctx, name, version)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("parameter set %q: %w", name, err)
-	case stored == "" && version != "":
+	case set == nil && version != "":
 		return nil, fault.Permanent(fmt.Errorf("the version of parameter set %q that this run started with is gone: start the run afresh", name))
-	case stored == "":
+	case set == nil:
 		return nil, fmt.Errorf("parameter set %q does not exist: first run the job whose redisParamsConfig has that paramsKey", name)
 	case version == "" && !set.Expires.IsZero() && !s.now().Before(set.Expires):
 		return nil, fmt.Errorf("parameter set %q expired at %s: run the job that stores it again, or raise its ttlTime",

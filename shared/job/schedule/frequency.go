@@ -20,7 +20,7 @@ func (c *Calendar) compileFrequency(spec job.Schedule) error {
 	if err != nil {
 		return err
 	}
-	days := slices.Compact(slices.Sorted(slices.Values(spec.Days)))
+	days := collect.Distinct(spec.Days)
 	var names []string
 	monthDays, weekdays := "*", "*"
 	switch spec.Frequency {
@@ -83,8 +83,7 @@ func parseTimes(texts []string) ([]time.Duration, error) {
 			times = append(times, series...)
 		}
 	}
-	slices.Sort(times)
-	return slices.Compact(times), nil
+	return collect.Distinct(times), nil
 }
 
 var timeVector = lazy.Regexp(`^\[?\s*[\d:]+m([\s,]+[\d:]+m)*\s*\]?$`)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/secret"
 	"ferry/shared/cloud/deployment"
@@ -141,7 +142,7 @@ func (v *vault) name(ctx context.Context, hint, value string) (string, error) {
 }
 
 // added returns the job's new secrets, sorted. Other jobs of the same operation may share them.
-func (v *vault) added() []string { return slices.Compact(slices.Sorted(slices.Values(v.fresh))) }
+func (v *vault) added() []string { return collect.Distinct(v.fresh) }
 
 func (v *vault) save(ctx context.Context) error {
 	for _, name := range v.fresh {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/run"
 	"ferry/shared/run/store"
@@ -34,8 +35,7 @@ func (c *Control) Select(ctx context.Context, patterns ...string) ([]string, err
 		}
 		names = append(names, found...)
 	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	return collect.Distinct(names), nil
 }
 
 // SetPaused pauses or resumes a job. The fire times in between get no runs; runs that exist go on.
@@ -65,7 +65,7 @@ func (c *Control) Delete(ctx context.Context, names []string, force bool) (delet
 	}
 	var keys []run.Key
 	defer func() { c.wake(ctx, keys...) }()
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range collect.Distinct(names) {
 		if err := c.delete(ctx, name); err != nil {
 			return deleted, err
 		}

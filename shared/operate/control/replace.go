@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/cloud/deployment"
 )
@@ -41,7 +42,7 @@ func (c *Control) SecretsOf(ctx context.Context, name string) ([]JobSecret, erro
 				s.Others = append(s.Others, use.job)
 			}
 		}
-		switch s.Keys, s.Others = distinct(s.Keys), distinct(s.Others); {
+		switch s.Keys, s.Others = collect.Distinct(s.Keys), collect.Distinct(s.Others); {
 		case len(s.Keys) == 0:
 		case s.Database:
 			ofDatabases = append(ofDatabases, s)

@@ -35,7 +35,7 @@ func (c *Control) Secrets(ctx context.Context) ([]Secret, error) {
 	}
 	list := []Secret{}
 	for _, s := range stored {
-		list = append(list, Secret{Name: s.Name, Written: s.Written, Jobs: jobsOf(uses[s.Name])})
+		list = append(list, Secret{Name: s.Name, Written: s.Written, Jobs: append([]string{}, jobsOf(uses[s.Name])...)})
 	}
 	slices.SortFunc(list, func(a, b Secret) int { return strings.Compare(a.Name, b.Name) })
 	return list, nil
@@ -66,12 +66,7 @@ type secretUse struct {
 func (u secretUse) isUser() bool { return strings.HasSuffix(strings.ToLower(u.key), "username") }
 
 func jobsOf(uses []secretUse) []string {
-	return append([]string{}, distinct(collect.Map(uses, func(u secretUse) string { return u.job }))...)
-}
-
-func distinct(texts []string) []string {
-	slices.Sort(texts)
-	return slices.Compact(texts)
+	return collect.Distinct(collect.Map(uses, func(use secretUse) string { return use.job }))
 }
 
 // secretUses returns the uses of each secret.

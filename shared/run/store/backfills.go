@@ -21,7 +21,7 @@ func (s *Store) Backfills(ctx context.Context, owner, name string) ([]*run.Backf
 		q = prefixed(byKey, q.partition, name+"@")
 	}
 	var list []*run.Backfill
-	for b, err := range values[run.Backfill](ctx, s, q) {
+	for b, err := range mapItems(ctx, s, q, decode[run.Backfill]) {
 		if err == nil {
 			list = append(list, b)
 		} else if !IsUnreadable(err) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"ferry/shared/base/clock"
+	"ferry/shared/base/collect"
 	"ferry/shared/run"
 )
 
@@ -23,7 +25,7 @@ type Follower struct {
 // AddFollower records that a run waits for the upstream runs that an obstacle names.
 func (s *Store) AddFollower(ctx context.Context, r *run.Run, o run.Obstacle) error {
 	it := newItem(address{jobPartition(r.Owner, o.Upstream), followerPrefix + r.ID}, Follower{From: o.From, To: o.To})
-	keep := slices.MaxFunc([]time.Time{s.Now(), r.Next}, time.Time.Compare).Add(s.history)
+	keep := clock.Latest(s.Now(), r.Next).Add(s.history)
 	return s.Commit(ctx, Write{item: it.expiring(keep), ifRev: anyRev})
 }
 
@@ -37,28 +39,18 @@ func (s *Store) RemoveFollower(ctx context.Context, f Follower) error {
 
 // Followers yields those of key's job. It goes on after one that cannot be read.
 func (s *Store) Followers(ctx context.Context, key run.Key) iter.Seq2[Follower, error] {
-	return func(yield func(Follower, error) bool) {
-		for it, err := range s.query(ctx, prefixed(byKey, jobPartition(key.Owner, key.Job()), followerPrefix)) {
-			f := Follower{Key: run.Key{Owner: key.Owner, ID: strings.TrimPrefix(it.SK, followerPrefix)}, item: it}
-			if err == nil && !f.IsJob() {
-				err = it.unmarshal(&f)
-			}
-			if !yield(f, err) {
-				return
-			}
+	return mapItems(ctx, s, prefixed(byKey, jobPartition(key.Owner, key.Job()), followerPrefix), func(it item) (f Follower, err error) {
+		f = Follower{Key: run.Key{Owner: key.Owner, ID: strings.TrimPrefix(it.SK, followerPrefix)}, item: it}
+		if !f.IsJob() {
+			err = it.unmarshal(&f)
 		}
-	}
+		return f, err
+	})
 }
 
 // Publishers yields the names of the jobs that publish a parameter set.
 func (s *Store) Publishers(ctx context.Context, owner, set string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		for it, err := range s.query(ctx, keyRange{index: byKey, partition: setPartition(owner, set)}) {
-			if !yield(it.SK, err) {
-				return
-			}
-		}
-	}
+	return mapItems(ctx, s, keyRange{index: byKey, partition: setPartition(owner, set)}, func(it item) (string, error) { return it.SK, nil })
 }
 
 // links returns the items by which other jobs find this one.
@@ -67,7 +59,7 @@ func links(p *run.DeployedJob) []address {
 		return nil
 	}
 	var list []address
-	for _, upstream := range slices.Compact(slices.Sorted(slices.Values(p.Policy.After))) {
+	for _, upstream := range collect.Distinct(p.Policy.After) {
 		list = append(list, address{jobPartition(p.Owner, upstream), followerPrefix + p.ID})
 	}
 	if p.Publishes != "" {

@@ -47,7 +47,7 @@ func listedStates(states []run.State) []run.State {
 	if slices.Contains(states, run.Waiting) {
 		all = append(all, inBackfill)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(all)))
+	return collect.Distinct(all)
 }
 
 // foundByCyctime reports whether a run is left out of the index by job. Most runs are: a scheduled run's

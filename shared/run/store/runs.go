@@ -21,20 +21,12 @@ func (s *Store) Run(ctx context.Context, key run.Key) (*run.Run, error) {
 func (s *Store) History(ctx context.Context, owner, name string, from, to time.Time, limit int) ([]*run.Run, error) {
 	q := runsBetween(owner, name, from, to)
 	q.descending, q.page = true, limit
-	items, err := s.collect(ctx, q, limit)
-	if err != nil {
-		return nil, fmt.Errorf("list the runs of %s: %w", name, err)
-	}
-	return listed(items), nil
+	return s.list(ctx, name, q)
 }
 
 // Unfinished returns a job's unfinished runs, in the order in which they are served.
 func (s *Store) Unfinished(ctx context.Context, owner, name string) ([]*run.Run, error) {
-	items, err := s.collect(ctx, keyRange{index: byQueue, partition: jobPartition(owner, name)}, 0)
-	if err != nil {
-		return nil, fmt.Errorf("list the runs of %s: %w", name, err)
-	}
-	return listed(items), nil
+	return s.list(ctx, name, keyRange{index: byQueue, partition: jobPartition(owner, name)})
 }
 
 func runsBetween(owner, name string, from, to time.Time) keyRange {
@@ -50,7 +42,7 @@ func runsBetween(owner, name string, from, to time.Time) keyRange {
 
 // Queue yields the unfinished runs of key's job from one rank to another, as they are now.
 func (s *Store) Queue(ctx context.Context, key run.Key, from, to string) iter.Seq2[*run.Run, error] {
-	return values[run.Run](ctx, s, keyRange{index: byQueue, partition: jobPartition(key.Owner, key.Job()), from: from, to: to + last, page: 8})
+	return mapItems(ctx, s, keyRange{index: byQueue, partition: jobPartition(key.Owner, key.Job()), from: from, to: to + last, page: 8}, decode[run.Run])
 }
 
 func (s *Store) collect(ctx context.Context, q keyRange, limit int) ([]item, error) {
@@ -66,8 +58,13 @@ func (s *Store) collect(ctx context.Context, q keyRange, limit int) ([]item, err
 	return items, nil
 }
 
-func listed(items []item) []*run.Run {
-	return collect.Map(items, runOf)
+// list returns a job's runs, up to one page of them if the keyRange has a size for that.
+func (s *Store) list(ctx context.Context, name string, q keyRange) ([]*run.Run, error) {
+	items, err := s.collect(ctx, q, q.page)
+	if err != nil {
+		return nil, fmt.Errorf("list the runs of %s: %w", name, err)
+	}
+	return collect.Map(items, runOf), nil
 }
 
 // runOf gives a run that cannot be read its key and an Error.
@@ -105,12 +102,12 @@ func (s *Store) Alone(ctx context.Context, key run.Key) (bool, error) {
 func (s *Store) RunsUpTo(ctx context.Context, owner, name string, to time.Time) iter.Seq2[*run.Run, error] {
 	q := runsBetween(owner, name, time.Time{}, to)
 	q.descending, q.page = true, 32
-	return values[run.Run](ctx, s, q)
+	return mapItems(ctx, s, q, decode[run.Run])
 }
 
 // RunsAfter yields a job's runs with cyctimes after a time.
 func (s *Store) RunsAfter(ctx context.Context, owner, name string, after time.Time, latestFirst bool) iter.Seq2[*run.Run, error] {
 	q := runsBetween(owner, name, after.Add(time.Second), time.Time{})
 	q.descending, q.page = latestFirst, 8
-	return values[run.Run](ctx, s, q)
+	return mapItems(ctx, s, q, decode[run.Run])
 }

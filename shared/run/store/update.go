@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/run"
 )
@@ -94,13 +95,13 @@ func Update[T value](ctx context.Context, s *Store, key run.Key, change func(*T)
 	return UpdateWith(ctx, s, key, func(v *T) ([]Write, error) { return nil, change(v) })
 }
 
-// values decodes the items of a keyRange.
-func values[T value](ctx context.Context, s *Store, q keyRange) iter.Seq2[*T, error] {
-	return func(yield func(*T, error) bool) {
+// mapItems yields what convert makes of each item of a keyRange. It goes on after one that convert refuses.
+func mapItems[T any](ctx context.Context, s *Store, q keyRange, convert func(item) (T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		for it, err := range s.query(ctx, q) {
-			var v *T
+			var v T
 			if err == nil {
-				v, err = decode[T](it)
+				v, err = convert(it)
 			}
 			if !yield(v, err) {
 				return
@@ -117,11 +118,7 @@ func IsUnreadable(err error) bool {
 
 // Insert returns the writes that store values which do not exist yet.
 func Insert[T value](s *Store, values ...*T) []Write {
-	writes := make([]Write, len(values))
-	for i, v := range values {
-		writes[i].item = encode(s, v)
-	}
-	return writes
+	return collect.Map(values, func(v *T) Write { return Write{item: encode(s, v)} })
 }
 
 // updateBody is Update for a small item that no key names. One that is absent or damaged starts as zero.

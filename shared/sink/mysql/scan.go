@@ -147,7 +147,7 @@ func (s *Sink) scanQuery(scan Scan) (string, error) {
 		return "", err
 	}
 	columns := []string{marked + " AS ferry_marked"}
-	for _, place := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.key, scan.Parent)))) {
+	for _, place := range collect.Distinct(slices.Concat(l.key, scan.Parent)) {
 		name := mysqlconn.Quote(l.filled[place].name)
 		if l.filled[place].base == "timestamp" { // In UTC, while the session keeps the zone that the job's condition is meant in.
 			name = fmt.Sprintf("TIMESTAMP'1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(%s) SECOND AS %[1]s", name)
@@ -173,8 +173,7 @@ func (s *Sink) startsWithOneOf(places []int, keys [][]byte) string {
 		return "FALSE"
 	}
 	values := collect.Map(keys, func(key []byte) string { return string(key[:literalLength(append(slices.Clip(key), ','))]) })
-	slices.Sort(values)
-	return fmt.Sprintf("%s IN (%s)", mysqlconn.Quote(s.layout.filled[places[0]].name), strings.Join(slices.Compact(values), ","))
+	return fmt.Sprintf("%s IN (%s)", mysqlconn.Quote(s.layout.filled[places[0]].name), strings.Join(collect.Distinct(values), ","))
 }
 
 // ScanRows reads rows without locking them. If the connection breaks, it calls restart and begins again.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/secret"
 	"ferry/shared/job"
@@ -195,8 +196,7 @@ func (t *Template) Late() []string {
 	if t.body != nil {
 		names = append(names, t.body.Late()...)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return collect.Distinct(names)
 }
 
 // Render fills in the late values. The caller may change the result, its Header included.

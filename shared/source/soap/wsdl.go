@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/xmljson"
 )
@@ -197,8 +198,7 @@ func (w *WSDL) Operations() []string {
 			}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return collect.Distinct(names)
 }
 
 func versionOf(binding definition) string {

@@ -165,5 +165,6 @@ func partsOf(err error) (parts []*part) {
 			p.spellings[i] = masker.Mask(spelling)
 		}
 	}
-	return parts
+	// A part that was cut from the middle of a credential would show the rest of it.
+	return slices.DeleteFunc(parts, func(p *part) bool { return !p.marked && !strings.Contains(p.spellings[0], p.place+p.remedy) })
 }

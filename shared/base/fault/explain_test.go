@@ -23,7 +23,7 @@ func (e serverError) Error() string { return string(e) }
 
 func TestExplain(t *testing.T) {
 	var redactor secret.Redactor
-	redactor.Add("open-sesame", "knock; use the door")
+	redactor.Add("open-sesame", "knock; use the door", "key-and-colon:")
 	refused := fmt.Errorf("%w (%w); %w", errors.New("HTTP 401 (no)"), fault.Place("GET /a"), fault.Remedy("check the credentials"))
 	for _, c := range []struct {
 		err  error
@@ -45,6 +45,10 @@ func TestExplain(t *testing.T) {
 		{
 			redactor.Error(fmt.Errorf("sign in as open-sesame: %w", errors.New("it is locked: ask for open-sesame again"))),
 			fault.Explanation{Cause: "it is locked", Place: "sign in as ***", Remedy: "ask for *** again"},
+		},
+		{
+			redactor.Error(fmt.Errorf("sign in as key-and-colon:: %w", errors.New("it is locked"))),
+			fault.Explanation{Cause: "sign in as ***: it is locked"},
 		},
 		{
 			redactor.Error(errors.New("the key knock; use the door is wrong")),

@@ -29,6 +29,15 @@ var orders = map[string]func(r row) int64{
 	"name":         func(r row) int64 { return int64(r.name) },
 }
 
+// timeForms gives the ways to write a time as JSON.
+var timeForms = map[string]func(time.Time) string{
+	"":        func(t time.Time) string { return strconv.Quote(t.UTC().Format(time.RFC3339)) },
+	"no zone": func(t time.Time) string { return strconv.Quote(t.UTC().Add(-12 * time.Hour).Format(time.DateTime)) },
+	"date":    func(t time.Time) string { return strconv.Quote(t.UTC().Add(-12 * time.Hour).Format(time.DateOnly)) },
+	"seconds": func(t time.Time) string { return fmt.Sprint(t.Unix()) },
+	"millis":  func(t time.Time) string { return fmt.Sprint(t.UnixMilli()) },
+}
+
 // api serves rows that are inserted, updated and deleted between any two requests.
 type api struct {
 	scenario
@@ -215,7 +224,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if a.Paging == "keyset" {
 			key = fmt.Sprintf(`,"place":%d`, place(r))
 		}
-		records = append(records, fmt.Sprintf(`{%q:%d,"revision":%d,"updated":%q%s}`, idField, r.id, r.revision, r.updated.UTC().Format(time.RFC3339), key))
+		records = append(records, fmt.Sprintf(`{%q:%d,"revision":%d,"updated":%s%s}`, idField, r.id, r.revision, timeForms[a.TimeForm](r.updated), key))
 	}
 	next := "null"
 	if end < len(list) {

@@ -115,3 +115,22 @@ func TestEditedParentStaysInItsSet(t *testing.T) {
 		}
 	}
 }
+
+// An insert keeps the total steady while a record moves behind the reader. Only the new record's time shows it.
+func TestTimesInAnyFormSpareASecondReadOnlyIfTheyAreOld(t *testing.T) {
+	for form := range timeForms {
+		s := scenario{Rows: 95, Size: 20, Order: "name", Paging: "cursor", Total: true, TimeForm: form, Mode: swap, Requests: 1}
+		if _, _, requests := reload(t, s, func(a *api) { a.rows = a.rows[1:] }, unchanged); requests[1] != requests[0] {
+			t.Errorf("with old times as %q, the requests were %v", form, requests)
+		}
+		tr, result, _ := reload(t, s, unchanged, func(a *api) {
+			renameLastToFirst(a)
+			a.rows = a.rows[1:]
+			a.insert()
+			a.rows[len(a.rows)-1].name = 1 << 20
+		})
+		if wrong := tr.compare(tr.api.snapshot(), result); wrong != "" {
+			t.Errorf("with a new time as %q, %s", form, wrong)
+		}
+	}
+}

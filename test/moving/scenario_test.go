@@ -17,6 +17,7 @@ type scenario struct {
 	Rows, Groups, Size int
 	Order, Paging      string
 	Total              bool
+	TimeForm           string
 	RefusesPastEnd     bool
 
 	Rate    float64 // Changes for each request.
@@ -92,6 +93,9 @@ func draw(seed uint64) scenario {
 	if seed%5 == 4 { // Few of the above have an edit that hides a record whose row is about to go.
 		s.Mode, s.HasPast, s.Windows, s.Export = swap, true, false, false
 		s.Order, s.Changes, s.Rate = pick(random, "name", "name", "last updated"), pick(random, "m", "mmd", "immd"), 0.5
+	}
+	if s.Mode != incremental && !s.Windows {
+		s.TimeForm = pick(random, slices.Sorted(maps.Keys(timeForms))...)
 	}
 	return s
 }

@@ -86,6 +86,9 @@ func (tr *trial) run(busy bool) (result tally.Result, requests int, err error) {
 	} else if tr.Mode == appendOnly {
 		tr.db.Exec("DELETE FROM items")
 	}
+	if tr.TimeForm != "" { // So that times with no zone are old in every zone.
+		tr.api.clock.Advance(48 * time.Hour)
+	}
 	tr.api.pause(0)
 	tr.api.start(busy)
 	tr.runs++

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/datefmt"
 	"ferry/shared/base/lazy"
 )
 
@@ -37,11 +38,34 @@ func (l *Listing) checkTimes(page Page) {
 		pass.TimeField = ""
 	}
 	for i := 0; i < len(page.Texts) && pass.TimeField != ""; i++ {
-		// A time with no zone could be hours off.
-		if at, err := time.Parse(time.RFC3339, gjson.Get(page.Texts[i], pass.TimeField).Str); err != nil || !at.Before(pass.Began) {
+		if !isBefore(gjson.Get(page.Texts[i], pass.TimeField), pass.Began) {
 			pass.TimeField = ""
 		}
 	}
+}
+
+var anyTime, _ = datefmt.NewReader("", time.UTC) // Only a format can be wrong.
+
+// readTime reads a text or a count since 1970. One with no zone is no instant, and is given as if it were in UTC.
+func readTime(value gjson.Result) (at time.Time, instant bool, err error) {
+	if value.Type == gjson.Number {
+		return anyTime.Wall(value.Raw)
+	}
+	return anyTime.Wall(value.Str)
+}
+
+// isBefore reports whether a value is a time before a moment, in whatever zone it is meant.
+func isBefore(value gjson.Result, moment time.Time) bool {
+	const furthestBehindUTC, day = 12 * time.Hour, 24 * time.Hour
+	at, instant, err := readTime(value)
+	if !instant {
+		hidden := time.Minute
+		if at.Truncate(day).Equal(at) { // It may be just a date.
+			hidden = day
+		}
+		at = at.Add(furthestBehindUTC + hidden)
+	}
+	return err == nil && at.Before(moment)
 }
 
 // noteArrival looks at a page's last record, which is where a new one usually is, for a time within the read.
@@ -53,10 +77,10 @@ func (l *Listing) noteArrival(page Page) {
 		return
 	}
 	last := page.Texts[len(page.Texts)-1]
-	at, err := time.Parse(time.RFC3339, gjson.Get(last, timeField(last)).Str)
+	at, instant, _ := readTime(gjson.Get(last, timeField(last))) // What is no time is no instant.
 	if pass.Replies == 1 {
-		pass.BeganOld = err == nil && at.Before(pass.Began)
-	} else if pass.BeganOld && !at.Before(pass.Began.Add(rounding)) && at.Before(page.AskedAt.Add(longestReply)) {
+		pass.BeganOld = instant && at.Before(pass.Began)
+	} else if pass.BeganOld && instant && !at.Before(pass.Began.Add(rounding)) && at.Before(page.AskedAt.Add(longestReply)) {
 		pass.Arrived = true
 	}
 }

@@ -2,8 +2,10 @@ package reread_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ferry/shared/base/fault"
 	"ferry/shared/job"
@@ -63,6 +65,21 @@ func TestPasses(t *testing.T) {
 	}
 }
 
+func TestOnlyARecordsOwnTimeShowsThatItIsOld(t *testing.T) {
+	const old, recent = `"updated_at":"2020-01-01T00:00:00Z"`, `"updated_at": "2030-01-01T00:00:00Z"`
+	for record, want := range map[string]bool{
+		`{"by":{` + recent + `},` + old + `}`: true, `{` + old + `,"by":{` + recent + `}}`: true,
+		`{"by":{` + old + `},` + recent + `}`: false, `{"by":{` + old + `}}`: false, `{"updated_at":null}`: false,
+	} {
+		l := reread.NewRun(job.Reader{}, source.Options{Removes: true}).Listing(0, reread.Table{}, reread.State{}, nil)
+		l.Follow()
+		page := reread.Page{Texts: []string{"{" + old + "}", record}, Total: 2, AskedAt: time.Unix(1_800_000_000, 0)}
+		if _, _, err := reread.Take(l, page, page.Keys); err != nil || (l.State.Pass.TimeField != "") != want {
+			t.Errorf("%s gave %v, %+v", record, err, l.State.Pass)
+		}
+	}
+}
+
 func BenchmarkTake(b *testing.B) {
 	l := reread.NewRun(job.Reader{}, source.Options{}).Listing(0, reread.Table{Keyed: true, KeyKnown: true}, reread.State{}, nil)
 	l.Follow()
@@ -75,6 +92,21 @@ func BenchmarkTake(b *testing.B) {
 		}
 		if _, _, err := reread.Take(l, page, page.Keys); err != nil {
 			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/record")
+}
+
+func BenchmarkTimes(b *testing.B) {
+	const size = 1000
+	record := `{"id":123456,"name":"customer 123456","email":"c123456@example.com","amount":1234.56,"active":true,"updated_at":"2024-01-01 00:10:23"}`
+	page := reread.Page{Texts: slices.Repeat([]string{record}, size), Total: 1, Proof: reread.Token, AskedAt: time.Unix(1_800_000_000, 0)}
+	l := reread.NewRun(job.Reader{}, source.Options{Removes: true}).Listing(0, reread.Table{Keyed: true, KeyKnown: true}, reread.State{}, nil)
+	l.Follow()
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, _, err := reread.Take(l, page, page.Keys); err != nil || l.State.Pass.TimeField == "" {
+			b.Fatal("the times were not accepted", err)
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/record")

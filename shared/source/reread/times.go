@@ -2,6 +2,7 @@ package reread
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -38,10 +39,20 @@ func (l *Listing) checkTimes(page Page) {
 		pass.TimeField = ""
 	}
 	for i := 0; i < len(page.Texts) && pass.TimeField != ""; i++ {
-		if !isBefore(gjson.Get(page.Texts[i], pass.TimeField), pass.Began) {
+		if !isBefore(findField(page.Texts[i], pass.TimeField), pass.Began) {
 			pass.TimeField = ""
 		}
 	}
+}
+
+// findField is gjson.Get for a top-level field. It parses nothing else where the braces show that the name is not nested.
+func findField(record, name string) gjson.Result {
+	before, after, _ := strings.Cut(record, name)
+	value, isName := strings.CutPrefix(after, `":`)
+	if isName && strings.HasSuffix(before, `"`) && (strings.Count(after, "}") == 1 || strings.Count(before, "{") == 1) {
+		return gjson.Parse(value)
+	}
+	return gjson.Get(record, name)
 }
 
 var anyTime, _ = datefmt.NewReader("", time.UTC) // Only a format can be wrong.

@@ -34,6 +34,7 @@ type loader struct {
 	presence     *presence      // Nil unless the job deletes.
 	absent       absent         // What a second read looks for.
 	changes      *mysql.Changes // What deletes are to do, if that is known already.
+	keyText      []byte         // Of keyOf.
 	uploading    sync.WaitGroup
 	notes        []string // Of this claim alone.
 
@@ -122,7 +123,7 @@ func (l *loader) loadSource(ctx context.Context, finished bool) error {
 	}()
 	outcome, err := l.prepareAndLoad(ctx)
 	if err == nil {
-		err = l.readAgainIfAbsent(ctx, outcome)
+		outcome, err = l.readAgainIfAbsent(ctx, outcome)
 	}
 	if err != nil {
 		return err
@@ -149,7 +150,7 @@ func (l *loader) prepareAndLoad(ctx context.Context) (none source.Outcome, _ err
 
 	first, err := l.prepare(ctx, pages)
 	if err == nil && l.pending.SecondRead {
-		err = l.findAbsent(ctx)
+		_, err = l.findAbsent(ctx)
 	}
 	if err != nil {
 		return none, err

@@ -69,6 +69,7 @@ type sourceOptions struct {
 	requests int
 	loadID   string
 	preview  bool
+	again    bool         // It is a second read.
 	key      []int        // As sink.Sink.Key.
 	keyPaths []job.Path   // Where a record has that key.
 	trace    func(string) // Set for a preview.

@@ -2,8 +2,11 @@ package pipeline
 
 import (
 	"context"
+	"errors"
+	"io"
 	"time"
 
+	"ferry/shared/base/fault"
 	"ferry/shared/source"
 )
 
@@ -20,7 +23,13 @@ type prefetcher struct {
 }
 
 func (j *resolvedJob) prefetch(ctx context.Context, o sourceOptions) *prefetcher {
-	return j.startPrefetch(ctx, func(ctx context.Context, to *prefetcher) error { return j.sendPages(ctx, o, to) })
+	return j.startPrefetch(ctx, func(ctx context.Context, to *prefetcher) error {
+		err := j.sendPages(ctx, o, to)
+		if o.again && !errors.Is(err, io.EOF) {
+			return fault.At(err, `in the second read that comes before rows are removed, which "readOnce" turns off`)
+		}
+		return err
+	})
 }
 
 func (j *resolvedJob) startPrefetch(ctx context.Context, sendPages func(context.Context, *prefetcher) error) *prefetcher {

@@ -181,14 +181,14 @@ func (p *presence) marks() bool {
 }
 
 // partialRow returns as much of a record's row as can be had, with NULL at the places that a transform fails to compute.
-func (p *presence) partialRow(rec record.Record, params string) (row []record.Value, uncomputed []int) {
-	extracted, _ := p.extractor.Extract(rec, params)
-	if row, keep, _ := p.program.Apply(extracted); keep {
+func (j *resolvedJob) partialRow(rec record.Record, params string) (row []record.Value, uncomputed []int) {
+	extracted, _ := j.extractor.Extract(rec, params)
+	if row, keep, _ := j.program.Apply(extracted); keep {
 		return row, nil
 	}
-	row = make([]record.Value, len(p.program.Output()))
-	for i, out := range p.program.Output() {
-		from := slices.IndexFunc(p.columns, func(in job.Column) bool {
+	row = make([]record.Value, len(j.program.Output()))
+	for i, out := range j.program.Output() {
+		from := slices.IndexFunc(j.columns, func(in job.Column) bool {
 			return slices.Equal(in.Path, out.Path) && in.FromParent == out.FromParent && in.Constant == out.Constant && in.Decode == out.Decode
 		})
 		if from >= 0 && (len(out.Path) > 0 || out.Constant != nil) {

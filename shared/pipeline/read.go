@@ -40,7 +40,7 @@ func (l *loader) startReading(ctx context.Context) (_ *prefetcher, err error) {
 	return l.prefetch(ctx, sourceOptions{
 		loadID:   l.run.Claim.LoadID,
 		position: l.pending.Position, seen: l.pending.Keys.Source, journal: l.sourceJournal(ctx), cursor: l.pending.Cursor,
-		requests: l.sync.Speed.Requests, key: l.sink.Key(), keyPaths: l.pending.Keys.Paths,
+		requests: l.sync.Speed.Requests, key: l.sink.Key(), keyPaths: l.pending.Keys.Paths, again: l.pending.SecondRead,
 	}), nil
 }
 
@@ -74,15 +74,17 @@ func (l *loader) load(ctx context.Context, first []source.Page, pages *prefetche
 }
 
 // addPage adds a page to the open batch, and writes the batch if that fills it.
-func (l *loader) addPage(ctx context.Context, page source.Page) error {
+func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
+	if l.pending.SecondRead {
+		if page, err = l.keepAbsent(page); err != nil {
+			return err
+		}
+	}
 	if l.filling == nil {
 		l.filling = l.newPageBatch()
 		l.filling.setTimer(ctx, l.flushInterval())
 	}
 	pending := &l.pending
-	if pending.SecondRead {
-		page = l.keepAbsent(page)
-	}
 	if !page.Reread || len(page.Records) > 0 {
 		pending.Pages++
 		pending.Bytes += int64(page.Bytes)

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"iter"
 
 	"ferry/shared/base/blob"
 	"ferry/shared/base/fault"
@@ -71,16 +72,33 @@ func (l *loader) loadFlagged(ctx context.Context, known *keyset.Set) error {
 	return l.pending.Keys.Rows.Backward(ctx, l.env.Files, func(hash uint64) { addEarlier(known, hash) })
 }
 
-func (l *loader) wasDeleted(known *keyset.Set, rec record.Record, params string) bool {
-	if l.table == nil || !l.pending.Deletes.Flagged {
+func (l *loader) wasDeleted(known *keyset.Set, d dirtyRecord) bool {
+	if !l.pending.Deletes.Flagged {
 		return false
 	}
-	row, keep, _ := l.row(rec, params)
-	if !keep {
-		return false
-	}
-	key, ok := l.table.AppendKey(nil, l.table.Key(), row)
+	key, ok := l.keyOf(d.Record, d.params)
 	return ok && known.Has(recordFlagged.of(key)) && !known.Has(recordSeen.of(key))
+}
+
+// dirtyRecord is a stored dirty record as the API sent it.
+type dirtyRecord struct {
+	record.Record
+	params string
+	page   int64
+}
+
+func (l *loader) dirtyRecords(ctx context.Context, log blob.Log) iter.Seq2[dirtyRecord, error] {
+	return func(yield func(dirtyRecord, error) bool) {
+		for stored, err := range dirty.Read(ctx, l.env.Files, log) {
+			var sent dirty.Source
+			if err == nil {
+				sent, err = l.codec.Received(ctx, stored)
+			}
+			if !yield(dirtyRecord{record.Record{JSON: string(sent.Record), Parent: string(sent.Parent)}, string(sent.Params), stored.Page}, err) {
+				return
+			}
+		}
+	}
 }
 
 func (l *loader) replayPart(ctx context.Context, part blob.Log, flagged *keyset.Set) error {
@@ -88,21 +106,16 @@ func (l *loader) replayPart(ctx context.Context, part blob.Log, flagged *keyset.
 		l.filling = l.newPageBatch()
 	}
 	l.filling.dirtyParts++
-	for stored, err := range dirty.Read(ctx, l.env.Files, part) {
-		if err != nil {
+	for d, err := range l.dirtyRecords(ctx, part) {
+		switch {
+		case err != nil:
 			return err
-		}
-		source, err := l.codec.Received(ctx, stored)
-		if err != nil {
-			return err
-		}
-		rec := record.Record{JSON: string(source.Record), Parent: string(source.Parent)}
-		if l.wasDeleted(flagged, rec, string(source.Params)) {
+		case l.wasDeleted(flagged, d):
 			l.filling.dropped++
-			continue
+		default:
+			l.filling.startPage(d.page, d.params, len(d.JSON))
+			l.filling.add(d.Record)
 		}
-		l.filling.startPage(stored.Page, string(source.Params), len(source.Record))
-		l.filling.add(rec)
 	}
 	if err := flagged.Err(); err != nil {
 		return err

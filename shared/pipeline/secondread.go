@@ -25,16 +25,17 @@ var secondReadStart = source.Entry{Event: "secondRead", Data: json.RawMessage("{
 type keyedTarget interface {
 	ScanDropped(ctx context.Context, visit func(key []byte)) error
 	AppendKey(dst []byte, places []int, row []record.Value) ([]byte, bool)
-	Check(row []record.Value) *record.Reject
 }
 
 // absent is what the run is about to remove for lack of a record, by the hashes of keys.
 type absent struct {
 	rows    keyset.Set
 	parents keyset.Set // Of the job's set. Other jobs delete the children of a parent that leaves it.
-	found   keyset.Set
+	found   keyset.Set // Of both, once a record has come.
 	text    []byte
 }
+
+func (a *absent) err() error { return cmp.Or(a.rows.Err(), a.parents.Err(), a.found.Err()) }
 
 func (a *absent) close() {
 	a.rows.Close()
@@ -50,44 +51,67 @@ func (j *resolvedJob) removesRows() bool {
 	return table != nil && (table.Swap || table.Deletes != nil)
 }
 
-// readAgainIfAbsent follows a first read that has ended, and makes the second if a row depends on it.
-func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) error {
+// readAgainIfAbsent follows a first read that has ended, and makes the second if a row depends on it. It returns how the last ended.
+func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (source.Outcome, error) {
 	if l.pending.SecondRead || first.WithEdited || !l.mayMove() || l.spansRows || first.Status != source.Confirmed || l.guardFinish(l.lastCommit()) != nil {
-		return nil
+		return first, nil
 	}
-	if err := l.findAbsent(ctx); err != nil || l.absent.rows.Len()+l.absent.parents.Len() == 0 {
-		return err
+	count, err := l.findAbsent(ctx)
+	if err != nil || count == 0 {
+		return first, err
 	}
-	l.env.Log.Info("reading the source again for records that are gone, in case they have only moved", "records", max(l.absent.rows.Len(), l.absent.parents.Len()))
+	l.env.Log.Info("reading the source again for records that are gone, in case they have only moved", "records", count)
 	keys := &l.pending.Keys.Source
 	l.pending.SecondRead, l.pending.Position, keys.Inline, keys.Parts.First = true, nil, nil, keys.Parts.Next
 	l.filling = l.newPageBatch()
 	l.filling.journal = []source.Entry{secondReadStart}
 	if err := l.flush(ctx); err != nil {
-		return err
+		return first, err
 	}
 	pages, err := l.startReading(ctx)
 	if err != nil {
-		return err
+		return first, err
 	}
 	defer pages.close()
-	return l.load(ctx, nil, pages)
+	if err := l.load(ctx, nil, pages); err != nil {
+		return first, err
+	}
+	return pages.outcome, nil
 }
 
-// findAbsent fills l.absent.
-func (l *loader) findAbsent(ctx context.Context) (err error) {
-	add := func(key []byte) { l.absent.rows.Add(keyset.HashBytes(key)) }
+// findAbsent fills l.absent, and returns how many records that stands for.
+func (l *loader) findAbsent(ctx context.Context) (count int64, err error) {
 	switch target, ok := l.sink.(keyedTarget); {
 	case !ok || !l.removesRows() || len(l.sink.Key()) == 0:
 	case l.deletes() == nil:
-		err = target.ScanDropped(ctx, add)
+		err = l.findDropped(ctx, target)
 	default:
-		err = l.scanAbsent(ctx, add)
+		err = l.findDeleted(ctx)
 	}
 	if err == nil && l.replacesSet() {
 		err = l.findAbsentParents(ctx)
 	}
-	return cmp.Or(err, l.absent.rows.Err(), l.absent.parents.Err())
+	if count = max(l.absent.rows.Len(), l.absent.parents.Len()); count > 0 || l.pending.SecondRead {
+		l.dropChanges() // The second read may change them.
+	}
+	return count, cmp.Or(err, l.absent.err())
+}
+
+// findDropped finds the rows that the swap would drop, but for those of dirty records, which have come already.
+func (l *loader) findDropped(ctx context.Context, target keyedTarget) error {
+	for d, err := range l.dirtyRecords(ctx, l.lastCommit().DirtyLog) {
+		if err != nil {
+			return err
+		}
+		if key, ok := l.keyOf(d.Record, d.params); ok {
+			l.absent.found.Add(keyset.HashBytes(key))
+		}
+	}
+	return target.ScanDropped(ctx, func(key []byte) {
+		if hash := keyset.HashBytes(key); !l.absent.found.Has(hash) {
+			l.absent.rows.Add(hash)
+		}
+	})
 }
 
 // replacesSet reports whether the load's records take the place of the job's set, which has listed the same ones.
@@ -124,56 +148,58 @@ func (j *resolvedJob) parentKey(row string) uint64 {
 	return keyset.Hash(state.RowKey(row, j.sync.Reader.Publish.Key))
 }
 
-// scanAbsent visits the rows that deletes would remove, but for those whose own record or parent record says so.
-// If there are none, it leaves its findings for the deletes, which then need no scan of their own.
-func (l *loader) scanAbsent(ctx context.Context, visit func(key []byte)) error {
+// findDeleted finds the rows that deletes would remove, but for those whose own record or parent record says so.
+// It leaves its findings for the deletes, which then need no scan of their own.
+func (l *loader) findDeleted(ctx context.Context) error {
 	done := l.lastCommit()
 	if !l.readyScan(done) {
 		return nil
 	}
-	var anyAbsent bool
-	err := l.findChanges(ctx, done.Keys.Rows, func(known *keyset.Set, row mysql.StoredRow) {
+	return l.findChanges(ctx, done.Keys.Rows, func(known *keyset.Set, row mysql.StoredRow) {
 		leftItsArray := l.sync.Reader.Each != nil && known.Has(parentRead.of(row.Parent))
 		if !row.Marked && !leftItsArray && !known.Has(recordFlagged.of(row.Key)) {
-			anyAbsent = true
-			visit(row.Key)
+			l.absent.rows.Add(keyset.HashBytes(row.Key))
 		}
 	})
-	if anyAbsent {
-		l.dropChanges()
-	}
-	return err
 }
 
 // keepAbsent returns what is to be loaded of a page of the second read. The first has reported all else, and set the cursors.
-func (l *loader) keepAbsent(page source.Page) source.Page {
+// A slice that is skipped now keeps its rows, as it would have then.
+func (l *loader) keepAbsent(page source.Page) (source.Page, error) {
 	page.Journal = slices.DeleteFunc(page.Journal, func(e source.Entry) bool { return e.Data == nil })
 	page.Records = slices.DeleteFunc(page.Records, func(rec record.Record) bool { return !l.isAbsent(rec, page.Params) })
-	page.Reread, page.Total, page.Notes, page.Ended, page.Skipped = true, l.pending.Total, nil, nil, nil
-	return page
+	page.Ended = slices.DeleteFunc(page.Ended, func(end source.SliceEnd) bool { return !end.Skipped })
+	page.Reread, page.Total, page.Notes, page.Skipped = true, l.pending.Total, nil, nil
+	return page, l.absent.err()
 }
 
 // isAbsent reports whether a record is the first to come for an absent row or parent.
-func (l *loader) isAbsent(rec record.Record, params string) bool {
+func (l *loader) isAbsent(rec record.Record, params string) (wanted bool) {
 	a := &l.absent
 	if a.parents.Len() > 0 {
 		values, _ := l.setExtractor.Extract(rec, params)
 		a.text = appendObject(a.text[:0], l.sync.Reader.Publish.Columns, values)
-		if key := l.parentKey(string(a.text)); a.parents.Has(key) {
-			return a.found.Add(key)
-		}
+		key := l.parentKey(string(a.text))
+		wanted = a.parents.Has(key) && a.found.Add(^key) // A row's key may have the same text.
 	}
-	target, ok := l.sink.(keyedTarget)
-	if !ok || a.rows.Len() == 0 {
-		return false
+	if a.rows.Len() > 0 {
+		key, ok := l.keyOf(rec, params)
+		hash := keyset.HashBytes(key)
+		wanted = ok && a.rows.Has(hash) && a.found.Add(hash) || wanted
 	}
-	row, keep, _ := l.row(rec, params)
-	if keep {
-		a.text, keep = target.AppendKey(a.text[:0], l.sink.Key(), row)
+	return wanted
+}
+
+// keyOf returns the key of a record's row, also if the record is dirty. It is valid until the next call.
+func (l *loader) keyOf(rec record.Record, params string) (_ []byte, ok bool) {
+	row, keep, reject := l.row(rec, params)
+	if reject != nil {
+		row, _ = l.partialRow(rec, params)
 	}
-	key := keyset.HashBytes(a.text)
-	// A swap also drops the row of a dirty record, which the first read has counted.
-	return keep && a.rows.Has(key) && (l.deletes() != nil || target.Check(row) == nil) && a.found.Add(key)
+	if target, keyed := l.sink.(keyedTarget); keyed && (keep || reject != nil) {
+		l.keyText, ok = target.AppendKey(l.keyText[:0], l.sink.Key(), row)
+	}
+	return l.keyText, ok
 }
 
 // sourceJournal yields the journal's entries for the read that is under way.

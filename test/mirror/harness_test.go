@@ -86,7 +86,7 @@ func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 }
 
 func (w *world) list(out http.ResponseWriter, r *http.Request, records []string) {
-	from, _ := strconv.Atoi(r.FormValue("from")) // The first request has none.
+	from, _ := strconv.Atoi(r.FormValue("from") + r.FormValue("after")) // The first request has none.
 	from = min(from, len(records))
 	to, next := min(from+w.pageSize, len(records)), "null"
 	if to < len(records) {

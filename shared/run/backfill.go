@@ -35,7 +35,6 @@ type Backfill struct {
 	Params                map[string]string `json:"params,omitempty"`
 	Force                 bool              `json:"force,omitempty"`
 	BlockIfNewerSucceeded bool              `json:"wary,omitempty"`
-	AcceptShrink          bool              `json:"acceptShrink,omitempty"` // For the runs that it is resuming.
 
 	State   State     `json:"state"` // Running, Succeeded, Failed or Cancelled.
 	Created time.Time `json:"created"`
@@ -101,6 +100,7 @@ func (b *Backfill) Make(calendar *schedule.Calendar, now time.Time, limit int) [
 	var runs []*Run
 	for ; b.Making() && len(runs) < limit; b.Made++ {
 		req := Request{Trigger: ByBackfill, Cause: b.ID, Once: b.ID, Cyctime: time.Unix(b.Cyctimes[b.Made], 0).UTC(), Params: b.Params, Force: b.Force}
+		req.Yes = !b.BlockIfNewerSucceeded
 		r := deployed.NewRun(req, calendar, now)
 		b.enqueue(r)
 		runs = append(runs, r)
@@ -110,7 +110,7 @@ func (b *Backfill) Make(calendar *schedule.Calendar, now time.Time, limit int) [
 
 // Resumes reports whether resuming the backfill changes one of its runs.
 func (b *Backfill) Resumes(r *Run) bool {
-	return r.State != Succeeded && (r.State.Ended() || r.BlockIfNewerSucceeded && !b.BlockIfNewerSucceeded)
+	return r.State != Succeeded && (r.State.Ended() || r.BlockIfNewerSucceeded && !b.BlockIfNewerSucceeded && r.AcceptedRemoval == 0)
 }
 
 // Requeue puts a run that Resumes back in the queue. One that is still there only learns that its risk is accepted.
@@ -119,14 +119,13 @@ func (b *Backfill) Requeue(r *Run, now time.Time) {
 		r.BlockIfNewerSucceeded, r.Confirmed = false, true
 		return
 	}
-	r.rerun(Retry{Yes: b.AcceptShrink}, now)
+	r.rerun(Retry{Yes: !b.BlockIfNewerSucceeded}, now)
 	b.enqueue(r)
 }
 
 // enqueue gives a run no due time of its own: the run before it wakes it, or else the backfill does.
 func (b *Backfill) enqueue(r *Run) {
-	r.Parallel, r.BlockIfNewerSucceeded, r.Confirmed = b.Parallel, b.BlockIfNewerSucceeded, !b.BlockIfNewerSucceeded
-	r.State, r.Reason, r.Due = Waiting, "waiting for its turn in the backfill", time.Time{}
+	r.Parallel, r.State, r.Reason, r.Due = b.Parallel, Waiting, "waiting for its turn in the backfill", time.Time{}
 }
 
 // Summarize adds up the backfill's runs.
@@ -190,7 +189,7 @@ func (b *Backfill) Cancel(now time.Time) error {
 }
 
 // Resume asks for the runs that did not succeed to go on from their checkpoints.
-// With yes they may overwrite newer rows, and those that maxShrink stopped may shrink the table.
+// A yes means to each what it means in a Retry.
 func (b *Backfill) Resume(yes bool, now time.Time) error {
 	switch {
 	case b.State == Succeeded:
@@ -199,7 +198,7 @@ func (b *Backfill) Resume(yes bool, now time.Time) error {
 		return fault.Invalidf("%s is still being cancelled: resume it when it has ended", b.ID)
 	}
 	b.State, b.Resuming, b.Ended, b.Summary, b.Due = Running, true, time.Time{}, Summary{}, now
-	b.BlockIfNewerSucceeded, b.AcceptShrink, b.Reopened = !yes, yes, false
+	b.BlockIfNewerSucceeded, b.Reopened = !yes, false
 	b.Round++
 	return nil
 }

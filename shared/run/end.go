@@ -117,9 +117,7 @@ func (r *Run) Retry(how Retry, now time.Time) error {
 	case r.State == Succeeded && !how.Afresh:
 		return fault.Invalidf("%s has succeeded, so nothing is left to continue: retry it afresh to load it again", r.ID)
 	}
-	toldOnlyOfShrink := r.State == Failed && r.Shrink != nil && !r.Confirmed
-	r.Confirmed = how.Yes && !toldOnlyOfShrink
-	r.Force, r.BlockIfNewerSucceeded = r.Force || how.Force, !r.Confirmed
+	r.Force = r.Force || how.Force
 	r.Parallel = 0 // It leaves its backfill's pace and summary.
 	r.rerun(how, now)
 	return nil
@@ -127,6 +125,9 @@ func (r *Run) Retry(how Retry, now time.Time) error {
 
 // rerun opens an ended run again to finish its load.
 func (r *Run) rerun(how Retry, now time.Time) {
+	toldOnlyOfShrink := r.State == Failed && r.Shrink != nil && !r.Confirmed
+	r.Confirmed = how.Yes && !toldOnlyOfShrink
+	r.BlockIfNewerSucceeded = !r.Confirmed
 	r.reopen(now)
 	var afresh bool
 	if r.AcceptedRemoval, afresh = r.Shrink.Continue(how.Yes); afresh || how.Afresh {

@@ -71,6 +71,11 @@ func (p *DeployedJob) MissedRun(calendar *schedule.Calendar, now time.Time) *Req
 	return &Request{Trigger: ByUpstream, Cause: p.ID, Once: "paused " + p.ID, Cyctime: at, Blocked: o}
 }
 
+// RanDuringPause reports whether a follower's run was started in the last day, while an upstream job was paused.
+func (r *Run) RanDuringPause(upstream *DeployedJob, now time.Time) bool {
+	return upstream.PausedAt(r.Created) && now.Sub(r.Started) < maxLateAfter
+}
+
 // pauses includes the pause of a job that was paused by a release which did not record them.
 func (p *DeployedJob) pauses() []Pause {
 	if p.Paused && len(p.Pauses) == 0 {

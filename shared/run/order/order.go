@@ -30,6 +30,8 @@ type Load struct {
 
 	Resumed   bool // It goes on from rows that it wrote earlier.
 	Succeeded bool
+
+	overlaps bool // It may run at the same time as the other.
 }
 
 var (
@@ -107,6 +109,12 @@ func (r resolved) finishesOnOldRead(other resolved) bool {
 	return r.Resumed && (r.writer.Swap || r.deletes(other))
 }
 
+// racesWith reports whether r, though it reads no earlier time, may end last with data that no later run corrects.
+func (r resolved) racesWith(other resolved) bool {
+	isForEvent := len(r.Literals) > 0
+	return r.overlaps && (isForEvent || r.clears(other))
+}
+
 // readsThePast reports whether the run would read or write anything else with the later run's cyctime and dates.
 // If not, it loads today's data however old it is.
 func (r resolved) readsThePast(ctx context.Context, later resolved) bool {
@@ -148,7 +156,7 @@ func Harm(ctx context.Context, older, newer Load) string {
 	n, wrote := resolve(ctx, newer)
 	switch {
 	case !writes || !wrote || !o.sameDatabase(n), n.writer.Swap && !n.Succeeded:
-	case !o.readsThePast(ctx, n) && !o.finishesOnOldRead(n):
+	case !o.readsThePast(ctx, n) && !o.finishesOnOldRead(n) && !o.racesWith(n):
 	case n.Succeeded && o.mergesOver(n):
 		return "has a postSql that puts its rows over those of another table"
 	case !o.sameTable(n):
@@ -171,12 +179,13 @@ func Clears(ctx context.Context, l, other Load) bool {
 	return writes && wrote && r.sameTable(o) && (r.clears(o) || r.writer.Deletes != nil && r.writer.Deletes.Partial)
 }
 
-// CanUndoLater reports whether a run would harm one of the same job for some later time or date.
+// CanUndoLater reports whether a run would harm one of the same job that it overlaps, for some later time, date or event.
 func CanUndoLater(ctx context.Context, l Load) bool {
 	own, writes := resolve(ctx, l)
 	if !writes {
 		return false
 	}
+	l.overlaps = true
 	later := Load{Job: l.Job, Params: maps.Clone(l.Params), Literals: l.Literals, Succeeded: true}
 	for name := range l.Params {
 		if value, digits := own.dateOf(name); digits != "" {

@@ -3,6 +3,7 @@ package scheduling_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"ferry/localstack/must"
 	"ferry/shared/base/fault"
@@ -83,6 +84,8 @@ func TestRunsThatMayOverlapTakeTurnsIfOneCouldUndoAnother(t *testing.T) {
 		"versioned": {strings.Replace(upsertsADay, `"writeMode"`, `"versionColumn": "id", "writeMode"`, 1), false},
 		"own-table": {strings.Replace(upsertsADay, `["t"]`, `["t$[yyyyMMddHH]"]`, 1), false},
 		"no-time":   {strings.Replace(upsertsADay, "$[yyyyMMddHH]", "", 1), false},
+		"swap":      {strings.NewReplacer("$[yyyyMMddHH]", "", `"writeMode"`, `"swap": true, "writeMode"`).Replace(upsertsADay), true},
+		"truncate":  {strings.NewReplacer("$[yyyyMMddHH]", "", `"writeMode"`, `"preSql": ["TRUNCATE t"], "writeMode"`).Replace(upsertsADay), true},
 	} {
 		f.applyText(name, test.text, overlap(job.OverlapAllow))
 		first, second := f.claim(f.triggerAt(name, at(-2))), f.triggerAt(name, at(-1))
@@ -110,4 +113,32 @@ func TestAReplayDoesNotStartAfterARunThatMayHaveDeletedItsRecords(t *testing.T) 
 	f.Mentions(f.refuse(key, run.Succeeded).Replayed.Error, later.ID+" has run since")
 	must.Get(f.Replay(f.ctx, key, true))
 	f.claim(key)
+}
+
+func TestEventsThatMayOverlapTakeTurnsOverOneTablesRows(t *testing.T) {
+	f := onKumo(t)
+	f.applyText("a", strings.Replace(upsertsADay, "$[yyyyMMddHH]", "", 1), overlap(job.OverlapAllow))
+	event := func(id string) run.Key {
+		return must.Get(f.Trigger(f.ctx, owner, "a", run.Request{Trigger: run.ByEvent, Once: id, Literals: map[string]string{"event.id": id}})).Key
+	}
+	f.claim(event("first"))
+	f.refuse(event("second"), run.Waiting)
+}
+
+func TestYesToABackfillsShrinkIsNoYesToOverwritingNewerRows(t *testing.T) {
+	f := onKumo(t)
+	f.applyText("a", upsertsADay)
+	b := must.Get(f.StartBackfill(f.ctx, owner, "a", run.BackfillRequest{Cyctimes: []time.Time{at(-2)}}))
+	f.sweep()
+	key := must.Get(f.BackfillRuns(f.ctx, must.Get(f.Backfill(f.ctx, b.Key))))[0].Key
+	f.claim(key).end(fault.Permanent(&fault.Shrink{Rows: 10, Removed: 9}))
+	f.claim(f.triggerAt("a", at(-1))).end(nil)
+	resume := func() {
+		must.Get(f.ResumeBackfill(f.ctx, b.Key, true))
+		f.sweep()
+	}
+	resume()
+	f.refuse(key, run.Blocked)
+	resume()
+	f.Equal("accepted", f.claim(key).AcceptedRemoval, int64(9))
 }

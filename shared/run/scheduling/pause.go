@@ -3,6 +3,7 @@ package scheduling
 import (
 	"context"
 	"errors"
+	"time"
 
 	"ferry/shared/run"
 	"ferry/shared/run/store"
@@ -18,7 +19,7 @@ func (e *Engine) announcePause(ctx context.Context, p *run.DeployedJob, hints *H
 	}
 	for f, err := range e.Followers(ctx, p.Key) {
 		if err == nil && f.IsJob() {
-			err = e.blockIfStopped(ctx, f.Key, *req, hints)
+			err = e.blockIfStopped(ctx, f.Key, p, *req, hints)
 		}
 		if err = ignoreNotFound(err); err != nil && !store.IsUnreadable(err) {
 			return err
@@ -33,7 +34,7 @@ func (e *Engine) announcePause(ctx context.Context, p *run.DeployedJob, hints *H
 	return err
 }
 
-func (e *Engine) blockIfStopped(ctx context.Context, follower run.Key, req run.Request, hints *Hints) error {
+func (e *Engine) blockIfStopped(ctx context.Context, follower run.Key, paused *run.DeployedJob, req run.Request, hints *Hints) error {
 	p, err := e.Job(ctx, follower.Owner, follower.ID)
 	if err != nil || !p.Active() || !p.Next.IsZero() || p.Event != "" {
 		return err
@@ -43,6 +44,11 @@ func (e *Engine) blockIfStopped(ctx context.Context, follower run.Key, req run.R
 		if !errors.Is(err, store.ErrNotFound) && (err != nil || upstream.Active()) {
 			return err
 		}
+	}
+	// A paused job can still be triggered, and its followers then run.
+	latest, err := e.History(ctx, p.Owner, p.ID, time.Time{}, time.Time{}, 1)
+	if err != nil || len(latest) > 0 && latest[0].RanDuringPause(paused, e.Now()) {
+		return err
 	}
 	_, more, err := e.Start(ctx, p, req)
 	hints.Add(more)

@@ -1,6 +1,7 @@
 package scheduling_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -253,4 +254,31 @@ func TestAJobThatStopsWithAPausedOneIsBlockedAndAnnouncedOnceADay(t *testing.T) 
 	f.drain()
 	f.Equal("runs once resumed", f.history("stopped"), []string{"1 blocked", "26 blocked", "27 succeeded"})
 	f.Equal("due", must.Get(f.Job(f.ctx, owner, "up")).FollowersDue, time.Time{})
+}
+
+func TestAFollowerRunsOnceForATimeThatItsPausedJobLoadsLater(t *testing.T) {
+	f := onKumo(t)
+	f.apply("up", hourly)
+	f.apply("next", func(j *job.Job) { j.Policy.After = []string{"up"} })
+	must.Get(f.SetPaused(f.ctx, owner, "up", true))
+	f.goTo(at(2))
+	f.sweep()
+	f.triggerAt("up", at(1))
+	f.drain()
+	f.Equal("runs", slices.Sorted(slices.Values(f.history("next"))), []string{"1 blocked", "1 succeeded"})
+}
+
+func TestAFollowerHasNotStoppedWhileItsPausedJobIsTriggered(t *testing.T) {
+	f := onKumo(t)
+	f.apply("up", hourly)
+	f.apply("next", func(j *job.Job) { j.Policy.After = []string{"up"} })
+	must.Get(f.SetPaused(f.ctx, owner, "up", true))
+	for _, hour := range []int{1, 2, 20, 26, 50} {
+		f.goTo(at(hour))
+		if f.sweep(); hour == 1 || hour == 20 {
+			f.trigger("up")
+			f.drain()
+		}
+	}
+	f.Equal("runs", f.history("next"), []string{"1 succeeded", "20 succeeded", "50 blocked"})
 }

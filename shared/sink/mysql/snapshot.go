@@ -66,7 +66,8 @@ func (s *Sink) dropSnapshot() { s.snapshot, s.oldLookups = nil, int(s.strategy.l
 
 // writesOnlyOwnRow reports whether a record can change no row but the one that is read back with exactly its key.
 func (l *layout) writesOnlyOwnRow() bool {
-	return !(l.replaces && l.guarded) && !slices.ContainsFunc(l.keyColumns(), func(c *column) bool { return !c.readsBack() })
+	replacesOthers := l.replaces && l.guarded
+	return !replacesOthers && !slices.ContainsFunc(l.keyColumns(), func(c *column) bool { return !c.readsBack() })
 }
 
 // takeSnapshot does nothing if the table proves too large for so many lookups. A snapshot only saves time, so it has

@@ -419,6 +419,18 @@ func TestLinksThatStartAtPageOne(t *testing.T) {
 	}
 }
 
+func TestAFilterThatIsNamedLikeAPageNumberIsNone(t *testing.T) {
+	r := newRun(t, httpReader, `"requestParams":{"current":1},"pagination":{"type":"link","nextPath":"link"}`, func(r *http.Request, _ http.Header) (int, string) {
+		if r.FormValue("current") == "0" {
+			return http.StatusOK, idsFrom(10, 15)
+		}
+		return http.StatusOK, `{"link":null,` + idsFrom(0, 10)[1:]
+	})
+	if err := r.attempt(); err != nil || !r.hasAll(10) {
+		t.Errorf("got %v, %v", r.ids(), err)
+	}
+}
+
 func TestOffsetsThatCountFromZero(t *testing.T) {
 	for base := range 2 {
 		r := newRun(t, httpReader, `"pagination":{"type":"offset","start":1}`, func(r *http.Request, _ http.Header) (int, string) {
@@ -479,14 +491,15 @@ func TestPartialContentThatNobodyAskedFor(t *testing.T) {
 			from               int // The first page that is a 206.
 			fails              bool
 		}{
-			"one reply":               {fails: true},
-			"some of its records":     {contentRange: "items 0-1/*", fails: true},
-			"all of its records":      {contentRange: "items 0-1/2"},
-			"all of its bytes":        {contentRange: "bytes 0-99/100"},
-			"the first will do":       {keys: `"checkTotal":false`},
-			"every page":              {keys: paging.keys()},
-			"a page after whole ones": {keys: paging.keys(), from: 1, fails: true},
-			"some bytes of a page":    {keys: paging.keys(), contentRange: "bytes 0-99/500", fails: true},
+			"one reply":                               {fails: true},
+			"some of its records":                     {contentRange: "items 0-1/*", fails: true},
+			"all of its records":                      {contentRange: "items 0-1/2"},
+			"all of its bytes":                        {contentRange: "bytes 0-99/100"},
+			"a range that ends after its last record": {contentRange: "items 0-2/2"},
+			"the first will do":                       {keys: `"checkTotal":false`},
+			"every page":                              {keys: paging.keys()},
+			"a page after whole ones":                 {keys: paging.keys(), from: 1, fails: true},
+			"some bytes of a page":                    {keys: paging.keys(), contentRange: "bytes 0-99/500", fails: true},
 		} {
 			r := newRun(t, reader, c.keys, func(r *http.Request, header http.Header) (int, string) {
 				at, _ := arguments(r)

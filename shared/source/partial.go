@@ -46,7 +46,7 @@ func ExtentOf(request httpapi.Request, r httpapi.Reply) Extent {
 	return SomeRecords
 }
 
-// coversAll reports whether a range such as "bytes 0-49/50" or "items 1-50/50" is as long as the whole.
+// coversAll reports whether a range such as "bytes 0-49/50" or "items 1-50/50" is as long as the whole. Some APIs write "0-50/50".
 func coversAll(span string) bool {
 	match := contentRange().FindStringSubmatch(span)
 	if match == nil {
@@ -54,7 +54,8 @@ func coversAll(span string) bool {
 	}
 	first, _ := strconv.ParseInt(match[1], 10, 64)
 	last, _ := strconv.ParseInt(match[2], 10, 64)
-	return strconv.FormatInt(last-first+1, 10) == match[3]
+	whole, _ := strconv.ParseInt(match[3], 10, 64)
+	return last-first+1 >= whole
 }
 
 var errPartial = errors.New("the API answered 206 Partial Content")

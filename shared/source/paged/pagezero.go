@@ -1,15 +1,22 @@
 package paged
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/tidwall/gjson"
 
 	"ferry/shared/job"
 	"ferry/shared/source/reread"
 )
 
+// filterNames may be those of a page number, but as well of a filter, whose value 0 asks for other records.
+var filterNames = []string{"p", "current", "from"}
+
 func (c *call) findCounter() parameter {
 	for name, value := range gjson.Parse(allParams(c.base)).ForEach {
-		if value.String() == "1" && reread.IsPosition(name.Str, "1") {
+		mayFilter := slices.Contains(filterNames, strings.ToLower(name.Str)) && !slices.Equal(c.spec.Paging.Param, job.Path{name.Str})
+		if value.String() == "1" && reread.IsPosition(name.Str, "1") && !mayFilter {
 			return c.locate(job.Path{name.Str})
 		}
 	}

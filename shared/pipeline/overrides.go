@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 )
 
@@ -23,6 +24,7 @@ func CheckOverrides(ctx context.Context, run Run, defaults map[string]string, en
 	}
 	where := s.Writer.MySQL.Deletes.Where
 	var unbounded []string
+	var hasOwnTable bool
 	for name, value := range run.Params {
 		usual, hasDefault := defaults[name]
 		if !hasDefault {
@@ -32,28 +34,28 @@ func CheckOverrides(ctx context.Context, run Run, defaults map[string]string, en
 			continue
 		}
 		other := run
-		other.Params = maps.Clone(run.Params)
-		other.Params[name] = usual
+		other.Params = collect.Merge(run.Params, map[string]string{name: usual})
 		others, err := Params(ctx, other, env)
 		if err != nil {
 			return err
 		}
-		otherTable := tableIdentity(s.Writer, others) != tableIdentity(s.Writer, own)
-		switch {
-		case otherTable && hasDefault:
-			return nil // The run has a table of its own.
-		case otherTable, others.Show(where) != own.Show(where), maps.Equal(coveredBy(s, others), coveredBy(s, own)):
-		case !hasDefault && strings.EqualFold(where, "TRUE"): // The job says that it covers all with any value.
-		default:
+		if tableIdentity(s.Writer, others) != tableIdentity(s.Writer, own) {
+			hasOwnTable = hasOwnTable || hasDefault
+		} else if others.Show(where) == own.Show(where) && !maps.Equal(coveredBy(s, others), coveredBy(s, own)) {
 			unbounded = append(unbounded, name)
 		}
 	}
-	if unbounded == nil {
+	// A parameter's default says which records the usual table is for. Otherwise only the job can say that any value covers all.
+	mayCoverAll := func(name string) bool { _, hasDefault := defaults[name]; return hasOwnTable || !hasDefault }
+	if strings.EqualFold(where, "TRUE") {
+		unbounded = slices.DeleteFunc(unbounded, mayCoverAll)
+	}
+	if len(unbounded) == 0 {
 		return nil
 	}
 	slices.Sort(unbounded)
 	remedy := `change the job's default if the run covers all`
-	if _, hasDefault := defaults[unbounded[0]]; !hasDefault {
+	if mayCoverAll(unbounded[0]) {
 		remedy = `write "TRUE" if each run covers all`
 	}
 	return fault.Invalidf(`with its own %s this run may cover only part of the table, and the other rows would be deleted: `+

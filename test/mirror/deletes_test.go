@@ -368,16 +368,19 @@ func TestDiffComparesWholeRowsWhereThereIsNoKey(t *testing.T) {
 }
 
 func TestARunThatIsGivenAnotherRequestDeletesNoRowsOfTheUsualOne(t *testing.T) {
-	const defaults = `{"params": {"api": "API/items", "shop": "a", "size": "5", "from": "0"},`
+	const defaults = `{"params": {"api": "API/items", "shop": "a", "size": "5", "from": "0", "table": "items"},`
 	for name, test := range map[string]struct{ given, where, refused string }{
-		"the usual shop":          {given: "shop=a size=9 token=t"},
-		"another shop":            {given: "shop=b", refused: "shop"},
-		"a narrower URL":          {given: "api=API/items/open", refused: "api"},
-		"a where for all":         {given: "shop=b", where: "TRUE", refused: "shop"},
-		"a where for another":     {given: "shop=b from=1", where: "id > ${from}", refused: "shop"},
-		"a where for the shop":    {given: "shop=b", where: "'${shop}' <> ''"},
-		"no default":              {given: "region=x", where: "id > 0", refused: "region"},
-		"no default, and for all": {given: "region=x", where: "TRUE"},
+		"the usual shop":            {given: "shop=a size=9 token=t"},
+		"another shop":              {given: "shop=b", refused: "shop"},
+		"a narrower URL":            {given: "api=API/items/open", refused: "api"},
+		"a where for all":           {given: "shop=b", where: "TRUE", refused: "shop"},
+		"a where for another":       {given: "shop=b from=1", where: "id > ${from}", refused: "shop"},
+		"a where for the shop":      {given: "shop=b", where: "'${shop}' <> ''"},
+		"a table":                   {given: "table=items"},
+		"a table, and another shop": {given: "shop=b table=items", refused: "shop"},
+		"a table for all":           {given: "shop=b table=items", where: "TRUE"},
+		"no default":                {given: "region=x", where: "id > 0", refused: "region"},
+		"no default, and for all":   {given: "region=x", where: "TRUE"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, items, removing)
@@ -388,6 +391,10 @@ func TestARunThatIsGivenAnotherRequestDeletesNoRowsOfTheUsualOne(t *testing.T) {
 				w.path += "&region=${region}"
 			}
 			text := strings.ReplaceAll(defaults, "API", w.url) + strings.Replace(w.text()[1:], w.url, "${api}", 1)
+			text = strings.Replace(text, `"table": "items", "w`, `"table": "${table}", "w`, 1)
+			if strings.Contains(test.given, "table") {
+				text = strings.Replace(text, `"table": "items"}`, `"table": "usual"}`, 1)
+			}
 			w.last = pipeline.Run{Params: map[string]string{}, Claim: sink.Claim{Job: "items", LoadID: "given"}}
 			for given := range strings.FieldsSeq(strings.ReplaceAll(test.given, "API", w.url)) {
 				name, value, _ := strings.Cut(given, "=")

@@ -52,8 +52,6 @@ func (m *memorySink) Key() []int {
 	return nil
 }
 
-func (*memorySink) Check([]record.Value) *record.Reject { return nil }
-
 func (*memorySink) AppendKey(dst []byte, _ []int, row []record.Value) ([]byte, bool) {
 	return append(dst, row[0].Text...), true
 }

@@ -21,6 +21,8 @@ const (
 
 	unwanted = 7  // The quantity that jobs filter out.
 	refused  = -1 // The quantity that only MySQL knows to be wrong.
+
+	moved = 255 // The id of a record that a first read may miss.
 )
 
 // item is a record of the API.
@@ -74,7 +76,8 @@ func itemsBetween(after, last int) []item {
 // api adds to serveItems what depends on the requests before.
 type api struct {
 	polls, strictRequests atomic.Int64
-	late                  bool // Items have that field.
+	hidesMoved            atomic.Bool // Until a second read begins.
+	late                  bool        // Items have that field.
 }
 
 func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -92,7 +95,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strict && a.strictRequests.Add(1) == 2:
 		fmt.Fprint(w, `{"busy": true, "items": []}`)
 	default:
-		serveItems(w, r, a.late)
+		a.serveItems(w, r)
 	}
 }
 
@@ -108,7 +111,7 @@ func serveFile(w io.Writer) {
 }
 
 // serveItems answers every kind of paging at once.
-func serveItems(w http.ResponseWriter, r *http.Request, late bool) {
+func (a *api) serveItems(w http.ResponseWriter, r *http.Request) {
 	number := func(name string) int {
 		n, _ := strconv.Atoi(r.FormValue(name)) // One that is absent counts as 0.
 		return n
@@ -119,10 +122,10 @@ func serveItems(w http.ResponseWriter, r *http.Request, late bool) {
 	}
 	// Records with one key have ids a multiple of 100 apart, and so are in one slice. Slices may be loaded in any order.
 	list := slices.DeleteFunc(itemsBetween(first, last), func(it item) bool {
-		return number("group") > 0 && it.ID%groups != number("group")-1 || number("to") > 0 && (it.ID%100 < number("from") || it.ID%100 >= number("to"))
+		return it.ID == moved && a.hidesMoved.Load() || number("group") > 0 && it.ID%groups != number("group")-1 || number("to") > 0 && (it.ID%100 < number("from") || it.ID%100 >= number("to"))
 	})
 	for i := range list {
-		if late {
+		if a.late {
 			list[i].Late = lateValue(list[i].ID)
 		}
 	}

@@ -13,7 +13,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"ferry/localstack/must"
 	"ferry/shared/run"
 )
 
@@ -172,5 +174,34 @@ func TestTheErrorLimitCountsAcrossRunners(t *testing.T) {
 	tr := newTrial(t, v, schedule{faults: []fault{{harm: killAfter, at: atCommit, nth: 1, times: 3}}})
 	for subject, difference := range tr.play().differences(want) {
 		t.Errorf("%s: %s", subject, difference)
+	}
+}
+
+func TestAFollowersStopIsAnnouncedOnce(t *testing.T) {
+	t.Parallel()
+	v := newVariant(0)
+	v.source = sources[slices.IndexFunc(sources, func(s source) bool { return s.name == "set" })]
+	v.source.runs = 1
+	play := func(t *testing.T, s schedule) (*trial, outcome) {
+		tr := newTrial(t, v, s)
+		paused := must.Get(tr.store.SetPaused(t.Context(), owner, "groups", true))
+		tr.Jump(paused.FollowersDue.Truncate(time.Minute).Add(time.Minute))
+		return tr, tr.play()
+	}
+	tr, want := play(t, schedule{})
+	if told := want["notifications"]; len(told) != 1 || !strings.Contains(told[0], "groups was paused") {
+		t.Fatalf("undisturbed, the pause gives %q", want)
+	}
+	moments, _ := tr.seen()
+	for nth := range moments[atTable] {
+		if *everyJob || nth%8 == 4 {
+			t.Run(strconv.Itoa(nth+1), func(t *testing.T) {
+				t.Parallel()
+				_, got := play(t, schedule{faults: []fault{{harm: killAfter, at: atTable, nth: nth + 1, times: 1}}})
+				for subject, difference := range got.differences(want) {
+					t.Errorf("%s: %s", subject, difference)
+				}
+			})
+		}
 	}
 }

@@ -96,6 +96,11 @@ func (v variant) spanningQuery() string {
 // skips reports whether deletes must keep the rows of a slice that the run leaves out.
 func (v variant) skips() bool { return v.target.gone != "" && v.source.name == "onReply" }
 
+// missesOne reports whether a record that has a row comes only in the second read. Some sources need none.
+func (v variant) missesOne() bool {
+	return (v.target.gone != "" || v.target.keyed && v.target.clears) && (v.source.sideBySide() || v.source.name == "cursor")
+}
+
 // hasLate reports whether the table gets the column of lateValue.
 func (v variant) hasLate() bool { return v.target.byName && v.source.name != "export" }
 
@@ -118,6 +123,12 @@ type variant struct {
 // newVariant relies on its divisors having no common factor.
 func newVariant(n int) variant {
 	v := variant{number: n, source: sources[n%len(sources)], target: targets[n%len(targets)], loadData: n%2 == 0, connections: 3, errorLimit: 100}
+	if v.target.name == "swap" && n/len(targets)%3 != 0 {
+		v.target.name, v.target.keyed, v.target.writer = "swap by key", true, `"writeMode": "update", `+v.target.writer
+	}
+	if v.source.name == "incremental" && v.target.keyed { // The runs take turns all the same.
+		v.source.starts += `, "overlap": "allow"`
+	}
 	switch n % 11 {
 	case 1, 3, 7:
 		if v.reload = v.target.name == "upsert"; v.reload && n%11 == 1 {
@@ -176,6 +187,12 @@ func (v variant) schema() string {
 	}
 	if v.textKey {
 		more += "; ALTER TABLE items MODIFY k VARCHAR(4) NOT NULL"
+	}
+	if v.missesOne() {
+		more += fmt.Sprintf("; INSERT INTO items VALUES (0, %d, 'stale', 0)", moved)
+	}
+	if v.target.keyed && v.target.clears {
+		more += "; INSERT INTO items VALUES (0, 333, 'now refused', 0)"
 	}
 	if v.target.keyed {
 		key = ", PRIMARY KEY (k)"

@@ -151,6 +151,9 @@ func (s *saboteur) statement(text string) mysqlproxy.Action {
 	if strings.HasPrefix(text, "LOAD DATA") {
 		points = append(points, atLoadData)
 	}
+	if strings.Contains(text, "secondRead") { // In a checkpoint, so all of the first read is committed.
+		s.api.hidesMoved.Store(false)
+	}
 	f := s.arrive(points...)
 	s.strike(f, "Runner")
 	switch f.harm {

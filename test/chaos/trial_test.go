@@ -76,6 +76,7 @@ func newTrial(t *testing.T, v variant, s schedule) *trial {
 	t.Cleanup(proxy.Close)
 
 	sab := &saboteur{t: t, server: db.Server, api: api{late: v.hasLate()}, faults: s.faults, moments: map[point]int{}}
+	sab.api.hidesMoved.Store(v.missesOne())
 	sab.slow, sab.hurry = context.WithTimeout(t.Context(), 0)
 	api := httptest.NewServer(sab)
 	t.Cleanup(api.Close)

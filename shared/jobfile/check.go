@@ -77,6 +77,9 @@ func (p *parser) checkRows(content *contentKeys, s *job.Sync, set *param.Set) {
 		p.reject(&content.Transformer, "%v", err)
 		return
 	}
+	if p.options.isStream && !program.NamesTargets() {
+		p.checkValueOrder(content, s, program.Columns())
+	}
 	if s.Reader.AllFields {
 		p.checkBesideAllFields(content, s, program)
 		return
@@ -90,6 +93,24 @@ func (p *parser) checkRows(content *contentKeys, s *job.Sync, set *param.Set) {
 		p.fail(cmp.Or(content.Writer.Parameter.member("column"), content.Writer.Parameter),
 			"the %s has %s and the writer has %s: they are matched by position, so add or remove some until the two agree",
 			source, plural(width, "column"), plural(len(w.Columns), "column"))
+	}
+}
+
+// checkValueOrder refuses a stream's SELECT that names its columns in another order. The values go by position,
+// so each would fill the other's column.
+func (p *parser) checkValueOrder(content *contentKeys, s *job.Sync, values []string) {
+	if s.Writer.MySQL == nil {
+		return
+	}
+	columns := s.Writer.MySQL.Columns
+	for i, name := range values[:min(len(values), len(columns), len(s.Reader.Columns))] {
+		isNamed := func(c job.TableColumn) bool { return strings.EqualFold(c.Name, name) }
+		place := slices.IndexFunc(columns, isNamed)
+		if place < 0 || place < len(values) && strings.EqualFold(values[place], name) || strings.EqualFold(s.Reader.Columns[i].Name, name) {
+			continue
+		}
+		p.reject(&content.Transformer, `transformSql would put %s into column %s: select the values in the order of "columns", or write AS %[2]s`, clip(name), clip(columns[i].Name))
+		return
 	}
 }
 

@@ -26,6 +26,8 @@ type Options struct {
 	Params      map[string]string // They override the file's parameters.
 	Environment string            // One of the file's "environments". A file that has none ignores it.
 	Today       time.Time         // What today() means in a schedule's dates. Without it, that is refused.
+
+	isStream bool // The job is a stream of a source file.
 }
 
 // File is a valid job: a job file, or one stream of a source file.

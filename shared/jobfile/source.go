@@ -59,6 +59,7 @@ func (r *report) source(root *node, o Options, doc *Document) {
 	if len(r.errors) > 0 {
 		return
 	}
+	o.isStream = true
 	for _, st := range ordered {
 		tree := s.jobTree(st)
 		if len(r.errors) >= maxProblems || tree == nil {

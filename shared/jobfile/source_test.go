@@ -209,6 +209,8 @@ func TestMistakesInASource(t *testing.T) {
 	}
 	for _, c := range []struct{ text, want string }{
 		{"# nothing\n", "the file is empty"},
+		{stream(`httpUrl: /b, columns: [id, n], transformSql: "SELECT n, id FROM b"`), "would put n into column id"},
+		{stream(`httpUrl: /b, columns: [id, n, "*"], transformSql: "SELECT n * 2 AS n, id FROM b"`), "would put n into column id"},
 		{"- a\n", "holds one object, not a list"},
 		{"streams:\n\ta: /a\n", "2:1: YAML cannot be indented with tabs"},
 		{"streams:\n  a: /a\n\tb: /b\n", "3:1: YAML cannot be indented with tabs"},

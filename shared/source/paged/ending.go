@@ -109,7 +109,7 @@ func (r rules) pastLast(s progress) bool {
 func (r rules) refusedOrRepeated(s progress, f pageInfo) (progress, error) {
 	cause := f.refusal
 	if cause == nil {
-		cause = r.stallError()
+		cause = r.stallError(s)
 	}
 	if err := r.checkRefusal(s, f); err != nil {
 		return s, err
@@ -174,13 +174,15 @@ func (r rules) checkContinuity(s progress, f pageInfo, fresh hashes) error {
 	return nil
 }
 
-func (r rules) stallError() error {
+func (r rules) stallError(s progress) error {
 	const same = "paging has stalled: the API sent the same page again"
-	switch r.kind {
-	case job.PagingLink:
+	switch {
+	case r.kind == job.PagingLink:
 		return errors.New(same)
-	case job.PagingKeyset:
+	case r.kind == job.PagingKeyset:
 		return errors.New(same + "; check the name of the key's parameter, and that records come in the key's order")
+	case r.kind == job.PagingPage && r.first == 0 && s.Pages == 1:
+		return fmt.Errorf("%s; %s, or else check the name of the page parameter", same, r.startHint())
 	default:
 		return fmt.Errorf("%s; check the name of the %s parameter, or turn paging off if the API has none", same, r.kind)
 	}

@@ -88,6 +88,10 @@ func TestNumberedPages(t *testing.T) {
 			reader:  numbered(withPages),
 			replies: sourcetest.Replies{p1: page(3, 6, `"pages":3`), p2: page(6, 7, `"pages":3`), p3: page(0, 0, `"pages":3`)}, ids: ids(3, 7), fails: "counted from 0",
 		},
+		"page 0 is page 1": {
+			reader:  sending(numbered(withPages), "GET", "/", `{"p":0}`),
+			replies: sourcetest.Replies{"/?p=0&n=3": page(0, 3), p1: page(0, 3), "/?p=1&n=2": page(0, 2)}, ids: ids(0, 3), fails: "start at 1",
+		},
 		"page 0 is empty": {
 			reader:  sending(numbered(withPages), "GET", "/", `{"p":0}`),
 			replies: sourcetest.Replies{"/?p=0&n=3": page(0, 0, `"pages":2`), p1: page(0, 3, `"pages":2`), p2: page(3, 4, `"pages":2`)}, ids: ids(0, 4),

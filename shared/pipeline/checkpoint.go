@@ -42,7 +42,8 @@ type checkpoint struct {
 	// SealedPosition stands for a Position that holds a credential, as a next link may in its path and a slice in its values.
 	SealedPosition []byte `json:"sealedPosition,omitempty"`
 
-	SecondRead bool `json:"secondRead,omitempty"` // The source is being read again, for the rows that the first read would remove.
+	SecondRead      bool      `json:"secondRead,omitempty"`     // The source is being read again, for the rows that the first read would remove.
+	SecondReadUntil time.Time `json:"secondReadUntil,omitzero"` // It stands for the run's time in the end of that read's requests.
 
 	Staging  stagingProgress `json:"staging,omitzero"`
 	Deletes  deleteProgress  `json:"deletes,omitzero"`

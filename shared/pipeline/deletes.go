@@ -105,6 +105,9 @@ func (l *loader) applyDeletes(ctx context.Context) error {
 	if err := l.guardDeletes(ctx, done, changes); err != nil {
 		return err
 	}
+	if changes.Back > 0 {
+		l.notes = append(l.notes, fmt.Sprintf("the records of %d rows that were marked as deleted have come back, so their marks are cleared", changes.Back))
+	}
 	var next checkpoint
 	return l.table.Apply(ctx, changes, func(deleted int64) ([]byte, error) {
 		next = l.lastCommit()

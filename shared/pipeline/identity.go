@@ -142,22 +142,28 @@ func otherRun(ctx context.Context, run Run, params *param.Set, second int) (*par
 	}})
 }
 
-// cursorSource identifies what a run's cursor is true of. bounded says that the request also has an end that moves with the run's time.
+// cursorSource identifies what a run's cursor is true of. bounded is as for requestIdentity.
+func cursorSource(ctx context.Context, run Run, params *param.Set) (source state.Source, bounded bool, err error) {
+	request, bounded, err := requestIdentity(ctx, run, params)
+	table := tableIdentity(run.Job.Sync.Writer, params)
+	return state.Source{ID: table + "-" + request, Table: table, Format1: format1Source(run)}, bounded, err
+}
+
+// requestIdentity identifies the list that a run asks for. bounded says that the request also has an end that moves with the run's time.
 //
 // A value that moves with the time is part of it, since day=$[yyyyMMdd] asks for other records each day. Left out are an end,
 // such as until=$[yyyyMMdd], and a value that differs in every run, such as a timestamp that is signed.
-func cursorSource(ctx context.Context, run Run, params *param.Set) (source state.Source, bounded bool, err error) {
+func requestIdentity(ctx context.Context, run Run, params *param.Set) (id string, bounded bool, err error) {
 	s := run.Job.Sync
 	fixed, err := otherRun(ctx, run, params, 6)
 	if err != nil {
-		return source, false, err
+		return "", false, err
 	}
 	minuteLater, err := otherRun(ctx, run, params, 67)
 	if err != nil {
-		return source, false, err
+		return "", false, err
 	}
 	now, then, soon := askedBy(s, params), askedBy(s, fixed), askedBy(s, minuteLater)
-	source.Table = tableIdentity(s.Writer, params)
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(now)) {
 		value := now[name]
@@ -169,8 +175,7 @@ func cursorSource(ctx context.Context, run Run, params *param.Set) (source state
 		}
 		parts = append(parts, name, value)
 	}
-	source.ID, source.Format1 = source.Table+"-"+hashOf(parts), format1Source(run)
-	return source, bounded, nil
+	return hashOf(parts), bounded, nil
 }
 
 // tableIdentity is the server, the database and the table, or "" for a job that writes to none.

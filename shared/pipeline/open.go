@@ -70,6 +70,7 @@ type sourceOptions struct {
 	loadID   string
 	preview  bool
 	again    bool         // It is a second read.
+	later    *param.Set   // If set, that read's parameters, with a later time than the run's.
 	key      []int        // As sink.Sink.Key.
 	keyPaths []job.Path   // Where a record has that key.
 	trace    func(string) // Set for a preview.
@@ -78,6 +79,12 @@ type sourceOptions struct {
 func (j *resolvedJob) openSource(ctx context.Context, o sourceOptions) (_ source.Source, err error) {
 	reader := j.sync.Reader
 	reader.ForEach = j.listsToVisit()
+	if o.later != nil && reader.Window != nil && j.params.Uses(reader.Window.From).Time { // Only the end moves.
+		reader.Window = new(*reader.Window)
+		if reader.Window.From, err = j.params.Expand(reader.Window.From, param.Plain); err != nil {
+			return nil, err
+		}
+	}
 	var client *httpapi.Client
 	if !j.layout.OwnClients() {
 		if client, err = j.newClient(reader.Client, reader.HomeURL(), j.params, o.trace); err != nil {
@@ -94,7 +101,7 @@ func (j *resolvedJob) openSource(ctx context.Context, o sourceOptions) (_ source
 		open = poll.Open
 	}
 	opened, err := open(ctx, reader, source.Options{
-		Client: client, Params: j.params, Clock: j.env.Clock, Log: j.env.Log, Redactor: j.env.Redactor,
+		Client: client, Params: cmp.Or(o.later, j.params), Clock: j.env.Clock, Log: j.env.Log, Redactor: j.env.Redactor,
 		Zone: j.run.Job.Zone, Position: o.position, Seen: seen, Confirm: (o.trace == nil || j.run.readsAll) && j.needsWholeRead(), Requests: o.requests, Keyed: len(o.key) > 0, Key: o.keyPaths, Sets: j.setsToRead(),
 		Removes: o.trace == nil && (j.removesRows() || j.keepsSet()), KeepEdited: o.trace == nil && j.mayMove() && j.removesRows() && len(o.key) == 0,
 		SliceOptions: j.sliceOptions(o), LoadID: o.loadID, Preview: o.preview,

@@ -129,6 +129,10 @@ func (p *presence) parentColumns(request param.Uses) []int {
 	return nil
 }
 
+func (p *presence) hasParentInKey() bool {
+	return !slices.ContainsFunc(p.scan.Parent, func(place int) bool { return !slices.Contains(p.key, place) })
+}
+
 // tellParentsApart reports whether the columns have a field of the nearest parent or, if there is none, of each of forEach's lists.
 func (p *presence) tellParentsApart(places []int) bool {
 	has := func(scope string) bool {

@@ -37,8 +37,12 @@ func (l *loader) startReading(ctx context.Context) (_ *prefetcher, err error) {
 	if l.pending.Pages == 0 {
 		l.pending.Keys.Paths = l.keyPaths(l.sink.Key())
 	}
+	later, err := l.paramsUntil(ctx, l.pending.SecondReadUntil)
+	if err != nil {
+		return nil, err
+	}
 	return l.prefetch(ctx, sourceOptions{
-		loadID:   l.run.Claim.LoadID,
+		loadID: l.run.Claim.LoadID, later: later,
 		position: l.pending.Position, seen: l.pending.Keys.Source, journal: l.sourceJournal(ctx), cursor: l.pending.Cursor,
 		requests: l.sync.Speed.Requests, key: l.sink.Key(), keyPaths: l.pending.Keys.Paths, again: l.pending.SecondRead,
 	}), nil

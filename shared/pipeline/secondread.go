@@ -5,13 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"maps"
 	"slices"
+	"time"
 
 	"ferry/shared/data/keyset"
 	"ferry/shared/data/record"
 	"ferry/shared/data/state"
+	"ferry/shared/job/param"
 	"ferry/shared/sink/mysql"
 	"ferry/shared/source"
+	"ferry/shared/source/sliced"
 )
 
 // A confirmed read has every record that stayed unchanged. One that is edited may move to a page or a slice that has been
@@ -53,8 +57,12 @@ func (j *resolvedJob) removesRows() bool {
 
 // readAgainIfAbsent follows a first read that has ended, and makes the second if a row depends on it. It returns how the last ended.
 func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (source.Outcome, error) {
-	if l.pending.SecondRead || first.WithEdited || !l.mayMove() || l.spansRows || first.Status != source.Confirmed || l.guardFinish(l.lastCommit()) != nil {
+	if l.pending.SecondRead || !l.mayMove() || l.spansRows || first.Status != source.Confirmed || l.guardFinish(l.lastCommit()) != nil {
 		return first, nil
+	}
+	until := l.env.Clock.Now().Truncate(time.Second).Add(time.Second) // A request's end may be in whole seconds.
+	if later, err := l.paramsUntil(ctx, until); err != nil || first.WithEdited && later == nil {
+		return first, err
 	}
 	count, err := l.findAbsent(ctx)
 	if err != nil || count == 0 {
@@ -63,6 +71,7 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (s
 	l.env.Log.Info("reading the source again for records that are gone, in case they have only moved", "records", count)
 	keys := &l.pending.Keys.Source
 	l.pending.SecondRead, l.pending.Position, keys.Inline, keys.Parts.First = true, nil, nil, keys.Parts.Next
+	l.pending.SecondReadUntil = until
 	l.filling = l.newPageBatch()
 	l.filling.journal = []source.Entry{secondReadStart}
 	if err := l.flush(ctx); err != nil {
@@ -77,6 +86,31 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (s
 		return first, err
 	}
 	return pages.outcome, nil
+}
+
+// paramsUntil returns the parameters for a second read that goes on to a later time than the run's, where an edit moves a
+// record if the API lists by last change. It is nil if no end follows the run's time, or the later request is for another list.
+func (l *loader) paramsUntil(ctx context.Context, until time.Time) (*param.Set, error) {
+	if !l.removesRows() || l.run.Backfill || !until.After(l.run.Cyctime) {
+		return nil, nil
+	}
+	laterRun := l.run
+	laterRun.Cyctime = until
+	own, err := Params(ctx, l.run, l.env) // Without the cursor, which is no part of an identity.
+	later, laterErr := Params(ctx, laterRun, l.env)
+	if err := cmp.Or(err, laterErr); err != nil {
+		return nil, err
+	}
+	list, bounded, err := requestIdentity(ctx, l.run, own)
+	laterList, _, laterErr := requestIdentity(ctx, laterRun, later)
+	endMoves := l.sync.Reader.Window != nil || bounded && !maps.Equal(askedBy(l.sync, later), askedBy(l.sync, own))
+	if err := cmp.Or(err, laterErr); err != nil || !endMoves || laterList != list {
+		return nil, err
+	}
+	if l.follower != nil {
+		later = later.With(sliced.CursorName, l.pending.Cursor.From)
+	}
+	return later, nil
 }
 
 // findAbsent fills l.absent, and returns how many records that stands for.
@@ -149,14 +183,16 @@ func (j *resolvedJob) parentKey(row string) uint64 {
 }
 
 // findDeleted finds the rows that deletes would remove, but for those whose own record or parent record says so.
+// An element that has left its array may be in another, unless its key names the parent.
 // It leaves its findings for the deletes, which then need no scan of their own.
 func (l *loader) findDeleted(ctx context.Context) error {
 	done := l.lastCommit()
 	if !l.readyScan(done) {
 		return nil
 	}
+	staysInArray := l.sync.Reader.Each != nil && l.presence.hasParentInKey()
 	return l.findChanges(ctx, done.Keys.Rows, func(known *keyset.Set, row mysql.StoredRow) {
-		leftItsArray := l.sync.Reader.Each != nil && known.Has(parentRead.of(row.Parent))
+		leftItsArray := staysInArray && known.Has(parentRead.of(row.Parent))
 		if !row.Marked && !leftItsArray && !known.Has(recordFlagged.of(row.Key)) {
 			l.absent.rows.Add(keyset.HashBytes(row.Key))
 		}

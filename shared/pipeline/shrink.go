@@ -9,8 +9,10 @@ import (
 	"io"
 
 	"ferry/shared/base/fault"
+	"ferry/shared/job"
 	"ferry/shared/sink/mysql"
 	"ferry/shared/source"
+	"ferry/shared/source/reply"
 )
 
 // fewRows is the size up to which a table is guarded only against being emptied: losing most of so few is ordinary.
@@ -168,8 +170,29 @@ func (l *loader) guardDeletes(ctx context.Context, done checkpoint, changes *mys
 			return err
 		}
 	}
+	if refusal == nil {
+		refusal = l.checkCap(done, fault.Shrink{Table: l.table.Name(), Cause: `"deletes"`, Rows: rows + done.Deleted, Removed: removed})
+	}
 	if !l.presence.complete && (refusal != nil || changes.Gone > mysql.RowsPerChange) {
 		err = l.holdScope(ctx, done.Inserted-done.Deleted)
 	}
 	return cmp.Or(err, refusal)
+}
+
+// checkCap refuses deletes after a single list that ends exactly at a usual cap. An API that caps its total too gives no
+// other sign, and the records that new ones have pushed past the cap look deleted.
+func (l *loader) checkCap(done checkpoint, shrink fault.Shrink) error {
+	reader := &l.sync.Reader
+	mayBeCapped := reader.Paging != nil && reader.Paging.Kind != job.PagingKeyset && !reader.Paging.IgnoreTotal && reader.Each == nil && !l.layout.Sliced()
+	if !mayBeCapped || !l.presence.complete || shrink.Removed <= l.run.AcceptedRemoval {
+		return nil
+	}
+	// A list that moves gives some records twice, and one that is filtered gives fewer rows.
+	for _, count := range []int64{done.Read, shrink.Rows - shrink.Removed} {
+		if reply.IsUsualCap(count) && done.Read <= count+count/100 {
+			shrink.Remedy = `page by a keyset, or ask for less at a time with a window; if these are all, resume or retry the run with --yes, or set "checkTotal": false`
+			return fault.Permanent(fmt.Errorf("the list ends at exactly %d records, a usual limit, so the API may have more, and %w", count, &shrink))
+		}
+	}
+	return nil
 }

@@ -1,6 +1,9 @@
 package fault
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Shrink means that a run would remove more of a table than the job's maxShrink allows. A person may accept that.
 // The run keeps its numbers.
@@ -10,6 +13,7 @@ type Shrink struct {
 	Rows    int64  `json:"rows"`
 	Removed int64  `json:"removed"`
 	Done    bool   `json:"done,omitempty"` // They are gone already.
+	Remedy  Remedy `json:"-"`              // If it is not maxShrink's own.
 }
 
 // Continue says how a run goes on that s stopped, or that something else did if s is nil. A yes accepts the number of rows
@@ -23,11 +27,11 @@ func (s *Shrink) Continue(yes bool) (accepted int64, afresh bool) {
 
 const shrinkRemedy Remedy = `if the source has really shrunk, resume or retry the run with --yes, or raise "maxShrink"`
 
-func (s *Shrink) Unwrap() error { return shrinkRemedy }
+func (s *Shrink) Unwrap() error { return cmp.Or(s.Remedy, shrinkRemedy) }
 
 func (s *Shrink) Error() string {
 	if s.Done {
-		return fmt.Sprintf("%s has lost %d of its %d rows, which %s removed and the run did not load again; %s", s.Table, s.Removed, s.Rows, s.Cause, shrinkRemedy)
+		return fmt.Sprintf("%s has lost %d of its %d rows, which %s removed and the run did not load again; %s", s.Table, s.Removed, s.Rows, s.Cause, s.Unwrap())
 	}
-	return fmt.Sprintf("%s would remove %d of the %d rows of %s, so they were kept; %s", s.Cause, s.Removed, s.Rows, s.Table, shrinkRemedy)
+	return fmt.Sprintf("%s would remove %d of the %d rows of %s, so they were kept; %s", s.Cause, s.Removed, s.Rows, s.Table, s.Unwrap())
 }

@@ -116,6 +116,7 @@ func (s *Sink) changeStatements() (remove, restore string, err error) {
 type Changes struct {
 	Rows int64 // That the scan met, without the marked ones.
 	Gone int64
+	Back int64 // Marked rows whose records have come back.
 
 	file    *os.File
 	encoder *gob.Encoder
@@ -192,10 +193,12 @@ func (s *Sink) FindChanges(ctx context.Context, scan Scan, statusOf func(StoredR
 		if !row.Marked {
 			c.Rows++
 		}
-		status := statusOf(row)
-		if status == Gone && !row.Marked {
+		switch status := statusOf(row); {
+		case status == Gone && !row.Marked:
 			c.Gone++
-		} else if status != Present || !row.Marked {
+		case status == Present && row.Marked:
+			c.Back++
+		default:
 			return nil
 		}
 		return c.add(row.Key, row.Marked, s.layout.maxRowBytes/8)

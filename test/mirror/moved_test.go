@@ -1,0 +1,109 @@
+package mirror_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+const removingAll = upsert + `, "deletes": {"where": "TRUE"}`
+
+// serveByChange lists 20 records by their last change, between the request's since and until. Record 1 is edited as each
+// later run starts, and the last record is deleted.
+func (w *world) serveByChange() {
+	var changed []time.Time
+	for days := range 20 {
+		changed = append(changed, w.clock.Now().AddDate(0, 0, -days))
+	}
+	loads := 1
+	w.answer(func(out http.ResponseWriter, r *http.Request) {
+		if loads < w.loads {
+			loads, changed[0], changed = w.loads, w.clock.Now(), changed[:len(changed)-1]
+		}
+		var records []string
+		for i, at := range changed {
+			if text := at.Format(time.RFC3339); r.FormValue("since") <= text && text < r.FormValue("until") {
+				records = append(records, fmt.Sprintf(`{"id":%d,"name":%q}`, i+1, text))
+			}
+		}
+		w.list(out, r, records)
+	})
+}
+
+func TestARecordThatIsEditedAfterTheRunsTimeKeepsItsRow(t *testing.T) {
+	const (
+		now      = `$[yyyy-MM-dd]T$[HH:mm:ss]Z`
+		windows  = `"requestParams": {"since": "${window.start}", "until": "${window.end}"}, "window": {"step": "10d"`
+		fullRead = `"incremental": {"field": "name", "start": "2027-02-01T00:00:00Z", "fullRead": "1m"}`
+	)
+	for name, c := range map[string]struct{ reader, writer string }{
+		"windows":             {windows + `, "from": "2027-02-01"}`, removingAll},
+		"windows and a swap":  {windows + `, "from": "$[yyyy-MM-dd-30]", "to": "` + now + `"}`, swapping},
+		"incremental windows": {windows + `}, ` + fullRead, removingAll},
+		"an end":              {`"requestParams": {"until": "` + now + `"}`, swapping},
+		"a cursor and an end": {`"requestParams": {"since": "${cursor}", "until": "` + now + `"}, ` + fullRead, removingAll},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newTokenWorld(t, items, c.writer)
+			w.reader += ", " + c.reader
+			w.serveByChange()
+			w.ok(w.try())
+			w.next()
+			w.clock.Advance(10 * time.Minute)
+			w.ok(w.resume())
+			w.want("SELECT COUNT(*), MIN(id), MAX(id), MAX(name) FROM items", "19|1|19|"+w.clock.Now().Format(time.RFC3339))
+		})
+	}
+}
+
+func TestALateRunForOneDayTakesNoRecordOfALaterDay(t *testing.T) {
+	w := newTokenWorld(t, items, swapping+`, "maxShrink": 1`)
+	w.reader += `, "requestParams": {"since": "$[yyyy-MM-dd]", "until": "$[yyyy-MM-dd+1]"}`
+	w.serveByChange()
+	w.ok(w.try())
+	w.wantRows(1)
+	w.next()
+	w.clock.Advance(24 * time.Hour)
+	w.ok(w.resume())
+	w.wantRows(0)
+}
+
+func TestAnElementThatMovesToAnotherArrayKeepsItsRow(t *testing.T) {
+	w := newTokenWorld(t, "CREATE TABLE items (order_id INT, sku VARCHAR(9) PRIMARY KEY)", removing+`, "column": ["*"]`)
+	w.reader, w.pageSize = strings.Replace(w.reader, `["id", "name"]`, `["parent(id)", "sku"], "each": "lines"`, 1), 1
+	orders := func(first, second string) []string {
+		return []string{`{"id":1,"lines":[{"sku":"a"}` + first + `]}`, `{"id":2,"lines":[{"sku":"b"}` + second + `]}`}
+	}
+	w.load(orders(`,{"sku":"c"}`, `,{"sku":"d"}`))
+	w.serveReads(orders("", ""), orders(`,{"sku":"d"}`, ""))
+	w.deleted(w.ok(w.try()), 1)
+	w.want(allLines, "1a 1d 2b")
+}
+
+func TestAListThatEndsAtAUsualCapDeletesOnlyIfToldTo(t *testing.T) {
+	w := newTokenWorld(t, items, removing)
+	w.load(named(1, 990))
+	w.deleted(w.load(named(1, 1000)), 0)
+	w.serve(named(201, 1200))
+	for range 2 {
+		w.refuses("exactly 1000 records", "would remove 200 of the 1200 rows", `"checkTotal": false`)
+	}
+	w.wantRows(1200)
+	w.deleted(w.accept(), 200)
+
+	w.deleted(w.load(named(202, 1202)), 1)
+	w.reader += `, "checkTotal": false`
+	w.deleted(w.load(named(203, 1202)), 1)
+}
+
+func TestTheResultSaysHowManyMarkedRowsCameBack(t *testing.T) {
+	w := newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, name VARCHAR(20), deleted_at DATETIME)", upsert+`, "deletes": "mark"`)
+	w.load(named(1, 20))
+	saysBack := func(note string) bool { return strings.Contains(note, "records of 3 rows that were marked") }
+	if gone, back := w.load(named(1, 15)), w.load(named(1, 18)); slices.ContainsFunc(gone.Notes, saysBack) || !slices.ContainsFunc(back.Notes, saysBack) {
+		t.Errorf("the notes are %q, and then %q", gone.Notes, back.Notes)
+	}
+}

@@ -2,13 +2,16 @@ package sliced
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"math"
+	"net/http"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"ferry/shared/data/record"
+	"ferry/shared/source/httpapi"
 )
 
 // Where the API includes a window's end, one window ends at 23:59:59 and the next starts at 00:00:00. If its times are finer than
@@ -112,6 +115,12 @@ func (e *engine) probePrecision(s *slice, moment span) precision {
 		return finer
 	}
 	return asFormat
+}
+
+// refusesGap reports whether an API that has shown no finer times will not be asked for a gap, as one that takes only whole days.
+func (e *engine) refusesGap(s *slice, err error) bool {
+	status, ok := errors.AsType[*httpapi.StatusError](err)
+	return ok && s.Gap && e.state.Precision != finer && (status.Status == http.StatusBadRequest || status.Status == http.StatusUnprocessableEntity)
 }
 
 // gapAfter returns the slice that is to follow one that has been read, if any.

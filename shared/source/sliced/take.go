@@ -137,7 +137,7 @@ func (e *engine) take(s *slice, r result) (*source.Page, error) {
 	isWindow := s.Level == e.windowLevel
 	atLeast := max(r.Total, r.AtLeast, s.Count+int64(len(r.Texts)))
 	switch limit := e.maxRecords(); {
-	case errors.Is(r.err, io.EOF): // It was opened after its last page.
+	case errors.Is(r.err, io.EOF), e.refusesGap(s, r.err): // The first was opened after its last page.
 		e.replace(s)
 		return nil, nil
 	case errors.Is(r.err, httpapi.ErrSkip):

@@ -90,6 +90,20 @@ func TestInclusiveWindowsAskNoGapsOfAnAPIThatHasNone(t *testing.T) {
 	}
 }
 
+func TestAReportThatTakesOnlyWholeDaysMayHaveAnEmptyOne(t *testing.T) {
+	a := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
+		switch day := r.FormValue("from")[:len(time.DateOnly)]; {
+		case !strings.HasPrefix(r.FormValue("to"), day):
+			return http.StatusBadRequest, "from and to must be on one day"
+		case day == "2026-12-30":
+			return http.StatusOK, "[]"
+		default:
+			return http.StatusOK, fmt.Sprintf(`[{"id":%s,"day":%q}]`, day[8:], day)
+		}
+	})
+	a.Start(inWindows+`"window": {"from": "2026-12-29T00:00:00Z", "step": "1d", "end": "inclusive"}`).Read(sourcetest.Always).Expect("29 31", "")
+}
+
 // capped serves the records whose ids, in seconds before now, are in a window: no more than limit, in pages of three.
 func capped(ids []int, limit int, saysTotal bool) func(*http.Request, string) (int, string) {
 	return func(r *http.Request, _ string) (int, string) {

@@ -135,6 +135,7 @@ func (l *loader) findChanges(ctx context.Context, observations keyset.Log, gone 
 	}
 	var known keyset.Set
 	defer known.Close()
+	known.Expect(l.lastCommit().Read)
 	add := func(hash uint64) { known.Add(hash) }
 	if l.flag != nil {
 		add = func(hash uint64) { addEarlier(&known, hash) }

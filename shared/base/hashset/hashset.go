@@ -56,7 +56,7 @@ func (s *Set) Add(hash uint64) {
 		return
 	}
 	if 8*s.used >= 5*len(s.slots) {
-		s.grow()
+		s.Reserve(2 * s.used)
 	}
 	if slot := s.find(hash); *slot == 0 {
 		*slot = hash
@@ -64,9 +64,16 @@ func (s *Set) Add(hash uint64) {
 	}
 }
 
-func (s *Set) grow() {
-	old := s.slots
-	s.slots = make([]uint64, max(2*len(old), 16))
+// Reserve makes room for so many hashes in all.
+func (s *Set) Reserve(n int) {
+	old, size := s.slots, 16
+	for 5*size < 8*n {
+		size *= 2
+	}
+	if size <= len(old) {
+		return
+	}
+	s.slots = make([]uint64, size)
 	for _, hash := range old {
 		if hash != 0 {
 			*s.find(hash) = hash

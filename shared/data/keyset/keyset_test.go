@@ -26,6 +26,9 @@ func TestSetAgreesWithAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		set, want := &Set{limit: rapid.IntRange(1, 300).Draw(t, "limit")}, map[uint64]bool{}
 		defer set.Close()
+		if rapid.IntRange(0, 3).Draw(t, "expects") == 3 {
+			set.Expect(rapid.Int64Range(0, 600).Draw(t, "expected"))
+		}
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		spread := rapid.SampledFrom([]uint64{1, 0x9E3779B97F4A7C15}).Draw(t, "spread")
 		for range rapid.IntRange(0, 600).Draw(t, "keys") {

@@ -38,6 +38,14 @@ type Set struct {
 	err    error
 }
 
+// Expect keeps about so many keys in memory, if 8 MB holds them. It is for a set that will be asked for each of its keys.
+func (s *Set) Expect(n int64) {
+	if n < 8*minInMemory {
+		s.limit = 8 * minInMemory
+		s.recent.Reserve(int(n))
+	}
+}
+
 // Add puts a key in the set and reports whether it is new.
 func (s *Set) Add(key uint64) (added bool) {
 	if s.Has(key) {

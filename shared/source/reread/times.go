@@ -38,8 +38,9 @@ func (l *Listing) checkTimes(page Page) {
 	if !wanted || page.Total == 0 && len(page.Texts) > 0 {
 		pass.TimeField = ""
 	}
+	longBefore := pass.Began.UTC().AddDate(0, 0, -2).Format(time.DateOnly)
 	for i := 0; i < len(page.Texts) && pass.TimeField != ""; i++ {
-		if !isBefore(findField(page.Texts[i], pass.TimeField), pass.Began) {
+		if value := findField(page.Texts[i], pass.TimeField); !hasDateBefore(value.Str, longBefore) && !isBefore(value, pass.Began) {
 			pass.TimeField = ""
 		}
 	}
@@ -63,6 +64,11 @@ func readTime(value gjson.Result) (at time.Time, instant bool, err error) {
 		return anyTime.Wall(value.Raw)
 	}
 	return anyTime.Wall(value.Str)
+}
+
+// hasDateBefore is the quick way for most records. It reports whether a text starts with an ISO date that is before another.
+func hasDateBefore(text, date string) bool {
+	return len(text) >= len(date) && text[4] == '-' && text[7] == '-' && text >= "1970" && text < date
 }
 
 // isBefore reports whether a value is a time before a moment, in whatever zone it is meant.

@@ -17,8 +17,8 @@ func newCancelCommand(a *app) *cobra.Command {
 a minute and keeps what it has committed; ferry retry goes on from there.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
-			ids, failures := c.Expand(ctx, args...)
-			for _, arg := range ids {
+			var failures error
+			for _, arg := range args {
 				cancelled, err := c.Cancel(ctx, arg)
 				for _, id := range cancelled {
 					a.say("cancelling %s", id)

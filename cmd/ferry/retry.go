@@ -15,7 +15,8 @@ func newRetryCommand(a *app) *cobra.Command {
 		Use:   "retry RUN",
 		Short: "Run an ended run again, from its checkpoint or afresh",
 		Long: `Run an ended run again, from its checkpoint or afresh. It keeps its id, and the definition
-and parameters that it was created with. A job's name stands for its latest run.`,
+and parameters that it was created with. A job's name stands for its latest run.
+A run that is waiting for its next attempt makes it now.`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.onDeployment(func(ctx context.Context, c *control.Control, args []string) error {
 			if control.IsBackfill(args[0]) {

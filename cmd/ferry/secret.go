@@ -44,7 +44,7 @@ NAME may also be one that apply has made of a variable or a password: ferry secr
 				return fmt.Errorf("read the value: %w", err)
 			}
 			a.redactor.Add(strings.TrimPrefix(value, "\uFEFF"))
-			if err := c.ReplaceSecret(ctx, args[0], value); err != nil {
+			if err := c.ReplaceSecret(ctx, args[0], value, a.yes); err != nil {
 				return err
 			}
 			a.say("stored ${secret:%s}", args[0])
@@ -52,6 +52,7 @@ NAME may also be one that apply has made of a variable or a password: ferry secr
 		}),
 	}
 	command.Flags().BoolVar(&remove, "delete", false, "delete the secret, unless a job uses it")
+	command.Flags().BoolVarP(&a.yes, "yes", "y", false, "go ahead even if an Authorization header loses its first word")
 	return command
 }
 

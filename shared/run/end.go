@@ -2,6 +2,7 @@ package run
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"ferry/shared/base/fault"
@@ -10,6 +11,9 @@ import (
 )
 
 var errCancelled = errors.New("the run was cancelled")
+
+// retryAsked is the Reason of a run whose next attempt need not wait for its time.
+const retryAsked = "a retry was asked for"
 
 // Replay is a load of an ended run's dirty records, for which the run is opened again.
 type Replay struct {
@@ -97,9 +101,18 @@ func (r *Run) Cancel(now time.Time) error {
 	case r.Lease != "":
 		r.Cancelling = true
 	default:
-		r.end(Cancelled, errCancelled, now)
+		r.endCancelled(now)
 	}
 	return nil
+}
+
+// endCancelled keeps the error of a failed attempt, which cancelling has not mended.
+func (r *Run) endCancelled(now time.Time) {
+	why := errCancelled
+	if r.Error != "" && r.Failures > 0 {
+		why = fmt.Errorf("%w after an attempt had failed with %w", why, fault.Stored{Text: r.Error, Parts: r.Failure})
+	}
+	r.end(Cancelled, why, now)
 }
 
 // Retry is how an ended run is run again.
@@ -110,8 +123,12 @@ type Retry struct {
 }
 
 // Retry queues an ended run again, with the definition and parameters that it always had.
+// A run that is between two attempts makes the next one now.
 func (r *Run) Retry(how Retry, now time.Time) error {
 	switch {
+	case r.State == Retrying && r.Replay == nil && !how.Afresh:
+		r.Reason, r.Due, r.Failures = retryAsked, now, 0
+		return nil
 	case !r.State.Ended():
 		return fault.Invalidf("%s is %s: wait for it to end, or cancel it", r.ID, r.State)
 	case r.State == Succeeded && !how.Afresh:

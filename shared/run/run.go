@@ -157,7 +157,7 @@ func (r *Run) WorkDue() time.Time {
 // Ready reports whether a runner may claim the run. One that was asked for does not wait
 // for the clock, which may be behind that of whoever asked.
 func (r *Run) Ready(now time.Time) bool {
-	return passed(r.WorkDue(), now) || r.State == Queued && r.Trigger != BySchedule
+	return passed(r.WorkDue(), now) || r.State == Queued && r.Trigger != BySchedule || r.State == Retrying && r.Reason == retryAsked
 }
 
 // SchedulerDue returns when the run needs the scheduler, or zero for never.

@@ -236,3 +236,28 @@ func TestTimesSurviveStorage(t *testing.T) {
 		}
 	})
 }
+
+func TestARetryBetweenAttemptsNeedNotWait(t *testing.T) {
+	r := newRun(JobSnapshot{Policy: job.Policy{Retries: 1, RetryDelay: time.Hour}})
+	now := work(t, r, time.Second, pages(3), errLoad)
+	if err := r.Retry(Retry{Afresh: true}, now); !fault.IsInvalid(err) || r.Ready(now) {
+		t.Fatalf("afresh: %v", err)
+	}
+	if err := r.Retry(Retry{}, now); err != nil || !r.Ready(now.Add(-time.Second)) || r.Result.Pages != 3 {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	if now = work(t, r, time.Second, pages(3), errLoad); r.State != Retrying || r.Ready(now) {
+		t.Fatalf("it has no new retries, or no wait before them: %+v", r)
+	}
+}
+
+func TestACancelledRunKeepsWhyItWasBeingRetried(t *testing.T) {
+	r := newRun(JobSnapshot{Policy: job.Policy{Retries: 1, RetryDelay: time.Hour}})
+	if err := r.Cancel(work(t, r, time.Second, pages(0), fault.At(errLoad, "page 2"))); err != nil {
+		t.Fatal(err)
+	}
+	want := fault.Explanation{Cause: "the run was cancelled after an attempt had failed with the API is down", Place: "page 2"}
+	if r.State != Cancelled || r.Explanation() != want {
+		t.Errorf("the run is %s: %+v", r.State, r.Explanation())
+	}
+}

@@ -63,7 +63,7 @@ func (r *Run) Closing(now time.Time) bool {
 func (r *Run) Abandon(now time.Time) bool {
 	switch died := r.OneShot && r.Lease != ""; {
 	case died && r.Cancelling:
-		r.end(Cancelled, errCancelled, now)
+		r.endCancelled(now)
 	case died:
 		r.Lease = ""
 		r.fail(errors.New("its runner died, so the work may or may not have been done: check, then retry the run"), now)
@@ -120,7 +120,7 @@ func (r *Run) Settle(token string, result tally.Result, outcome error, now time.
 	case outcome == nil:
 		r.end(Succeeded, nil, now)
 	case r.Cancelling:
-		r.end(Cancelled, errCancelled, now)
+		r.endCancelled(now)
 	case !waits && !errors.Is(outcome, ErrUnfinished):
 		r.fail(outcome, now)
 	case passed(r.Deadline, now):

@@ -36,7 +36,11 @@ type Explanation struct {
 }
 
 // Brief is the cause for a listing. One of a few words and no code, such as "connection refused", needs its place after it.
+// One that has the API's own message does without the reply that the message came from.
 func (e Explanation) Brief() string {
+	if parts := messageAndReply().FindStringSubmatch(e.Cause); parts != nil {
+		return parts[1]
+	}
 	if e.Place != "" && strings.Count(e.Cause, " ") < 4 && !strings.ContainsAny(e.Cause, "0123456789") {
 		return e.Cause + " (" + e.Place + ")"
 	}

@@ -110,3 +110,15 @@ func TestALibrarysErrorLeadsWithItsCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAListingQuotesAReplyOnlyIfItHadNoMessage(t *testing.T) {
+	for cause, want := range map[string]string{
+		`HTTP 401 Unauthorized: bad token; the reply starts: {"message":"bad token"}`: "HTTP 401 Unauthorized: bad token",
+		`HTTP 400 Bad Request; the reply starts: {"code": 7}`:                         `HTTP 400 Bad Request; the reply starts: {"code": 7}`,
+		`no records at "data"; the reply starts: {"code":7}`:                          `no records at "data"; the reply starts: {"code":7}`,
+	} {
+		if got := (fault.Explanation{Cause: cause}).Brief(); got != want {
+			t.Errorf("%s became %s", cause, got)
+		}
+	}
+}

@@ -28,6 +28,8 @@ var (
 	// quotation starts what a server has sent, which is never Ferry's advice.
 	quotation = lazy.Regexp(`(?s)([;.] [\w ]+ (starts|has)| failed): .*`)
 
+	messageAndReply = lazy.Regexp(`^(HTTP \d+[^:;]*: .+?); the reply starts: `)
+
 	// socketFirst is how package net starts its errors, as in "dial tcp 10.0.0.1:443: connect: connection refused".
 	socketFirst = lazy.Regexp(`^((?:dial|read|write) (?:tcp|udp)(?: \S+?|: lookup .+?)): (?:(?:connect|read|write): )?`)
 

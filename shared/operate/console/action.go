@@ -24,7 +24,7 @@ type action struct {
 }
 
 var actions = map[string]action{
-	"trigger":  {verb: "Trigger", do: trigger, makesRuns: true},
+	"trigger":  {verb: "Trigger", do: trigger, preview: previewTrigger, makesRuns: true},
 	"backfill": {verb: "Backfill", do: backfill, preview: previewBackfill, makesRuns: true},
 	"retry":    {verb: "Retry", do: retry, preview: previewRetry},
 	"rollback": {verb: "Roll back", do: rollback, preview: previewRollback},
@@ -36,12 +36,39 @@ var actions = map[string]action{
 }
 
 func trigger(ctx context.Context, c *control.Control, f *form) (string, string, error) {
+	if streams, err := c.FirstStreams(ctx, f.ID); err != nil {
+		return "", "", err
+	} else if streams != nil {
+		return triggerSource(ctx, c, f, streams)
+	}
 	params, err := f.params()
 	if err != nil {
 		return "", "", err
 	}
 	r, err := c.Trigger(ctx, control.TriggerRequest{Job: f.ID, At: strings.TrimSpace(f.Get("at")), Params: params, Force: f.On("force"), Yes: f.accepted(acceptRisks)})
 	return r.ID, "The run was created.", err
+}
+
+// triggerSource counts as done once one stream has started, so that sending the form again does not start that one twice.
+func triggerSource(ctx context.Context, c *control.Control, f *form, streams []string) (string, string, error) {
+	var started []string
+	for _, name := range streams {
+		switch _, err := c.Trigger(ctx, control.TriggerRequest{Job: name}); {
+		case err == nil:
+			started = append(started, name)
+			c.Approve = func([]string) error { return nil } // A run for now has no risk, and the form's question is answered.
+		case started == nil:
+			return "", "", err
+		default:
+			c.Warn(fmt.Sprintf("%s was not started: %v", name, err))
+		}
+	}
+	return f.ID, "Started " + strings.Join(started, ", ") + ".", nil
+}
+
+func previewTrigger(v *visit, f *form) (err error) {
+	f.Streams, err = v.control.FirstStreams(v.Context(), f.ID)
+	return err
 }
 
 func retry(ctx context.Context, c *control.Control, f *form) (string, string, error) {
@@ -140,7 +167,7 @@ func replaceSecret(ctx context.Context, c *control.Control, f *form) (string, st
 	if !slices.ContainsFunc(secrets, func(s control.JobSecret) bool { return s.Name == f.Get("name") }) {
 		return "", "", fault.Invalidf("no secret of %s is chosen: choose one", f.Job())
 	}
-	err = c.ReplaceSecret(ctx, f.Get("name"), strings.ReplaceAll(f.secret, "\r\n", "\n"))
+	err = c.ReplaceSecret(ctx, f.Get("name"), strings.ReplaceAll(f.secret, "\r\n", "\n"), f.accepted(acceptRisks))
 	return f.ID, "The secret was replaced. Each run uses it from its next attempt, so retry those that have failed.", err
 }
 

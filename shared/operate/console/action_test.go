@@ -137,3 +137,19 @@ func TestANewRunHasExactlyTheParametersOfTheOld(t *testing.T) {
 		}
 	}
 }
+
+func TestASourceIsTriggeredOnceAndCancelledAsAWhole(t *testing.T) {
+	t.Parallel()
+	r := start(t, samplejobs.Stories+3)
+	before := len(r.runs("grid.meters"))
+	r.get("/job", "grid").want(http.StatusOK, `id="trigger"`)
+	r.get("/do/trigger", "grid").want(http.StatusOK, "Starts grid.meters")
+	r.act("trigger", "grid", "once=1").want(http.StatusOK, "Started grid.meters", "Cancel runs")
+	r.act("trigger", "grid", "once=1").want(http.StatusOK, "done already")
+	r.act("trigger", "grid", "once=2").want(http.StatusConflict, "you did this with the same values")
+	if made := len(r.runs("grid.meters")) - before; made != 1 {
+		t.Errorf("%d runs were made", made)
+	}
+	r.act("cancel", "grid", "").want(http.StatusOK, "Cancelling grid.meters@")
+	r.act("cancel", "grid", "").want(http.StatusBadRequest, "grid has no unfinished run")
+}

@@ -56,6 +56,8 @@ func TestInABrowser(t *testing.T) {
 		{"dirty", everyCauseAndAnEmptyReplayAreShown},
 		{"shrink", aShrinkIsAcceptedOnlyByItsOwnBox},
 		{"secret", aRevokedTokenIsReplacedAndKeptNowhere},
+		{"sooner", aRetryingRunIsRetriedNowOrCancelled},
+		{"replay", dirtyRecordsAreReplayedBeforeTheRetry},
 		{"rollback", aVersionIsRolledBack},
 		{"retry", aRetryReleasesTheBlockedJob},
 		{"gaps", gapsAndStuckRunsAreInView}, // Last, as it moves the clock.
@@ -353,7 +355,11 @@ func aRevokedTokenIsReplacedAndKeptNowhere(s scene) {
 	s.follow("#failure #secrets")
 	s.sees(".tick b", "reader.auth.token writer.password")
 	s.sees(".tick .soft", "Other jobs that this changes")
+	s.sees(".tick", "Give only what follows “Bearer”")
 	s.click(".tick")
+	s.fill("#secret", "Bearer "+token)
+	s.click("#go")
+	s.sees("#refusal", "give only what follows it")
 	s.fill("#secret", token)
 	s.shoot(s.job)
 	const kept = `JSON.stringify([history.state, navigation.entries().map((e) => e.url), localStorage, sessionStorage, document.cookie, document.documentElement.outerHTML]).includes("a-new-token")`
@@ -377,6 +383,57 @@ func aRevokedTokenIsReplacedAndKeptNowhere(s scene) {
 			s.t.Errorf("%s holds %q: %v", secrets[i].Keys, got, err)
 		}
 	}
+}
+
+func aRetryingRunIsRetriedNowOrCancelled(s scene) {
+	r, row := s.rig, "#troubled-"+s.job
+	r.deploy(s.job, `"retryDelay": "1h",`)
+	key := run.Key{Owner: owner, ID: r.trigger(s.job, "")}
+	attempt := func(outcome error) {
+		slot := r.store.NewSlot()
+		_, err := r.store.Claim(s.t.Context(), key, "runner", slot)
+		awstest.Require(s.t, errors.Join(err, slot.Release(s.t.Context())))
+		_, err = r.store.Settle(s.t.Context(), key, "runner", tally.Result{}, outcome)
+		awstest.Require(s.t, err)
+	}
+	attempt(errors.New("the API is down"))
+	s.open(r.home.String())
+	s.follow(row + " button")
+	attempt(errors.New("the API is still down"))
+	s.show("/do/cancel", key.ID)
+	s.follow("#go")
+	r.settle(key.ID, tally.Result{}, nil)
+	s.open(r.home.String())
+	s.sees(row, "cancelled after an attempt had failed with the API is still down")
+
+	s.follow(row + " .button")
+	s.follow("#retry")
+	attempt(errors.New("the API is down"))
+	s.show("/run", key.ID)
+	s.sees("#retry", "Retry now")
+	s.follow("#retry")
+	attempt(nil)
+	s.show("/job", s.job)
+	s.sees("h1 .state", "ok")
+}
+
+func dirtyRecordsAreReplayedBeforeTheRetry(s scene) {
+	r := s.rig
+	r.deploy(s.job, "")
+	id := r.trigger(s.job, "")
+	awstest.Require(s.t, r.store.Do(s.t.Context(), id, func(ctx context.Context, claimed *run.Run) (result tally.Result, err error) {
+		awstest.Require(s.t, r.store.Reject(ctx, claimed, &result, 1, 1))
+		return result, fault.Permanent(fmt.Errorf("2 records are dirty; %w", fault.Remedy("load them with `ferry replay "+id+"`")))
+	}))
+	s.show("/run", id)
+	s.sees("#failure", "replay the dirty records, and then retry the run")
+	s.want(`$$(".primary").map((e) => e.id)`, "replay")
+	s.follow("#replay")
+	s.follow("#go")
+	r.settle(id, samplejobs.Loaded(2), nil)
+	s.show("/run", id)
+	s.sees("#failure", "loaded now, so retry the run")
+	s.want(`$$(".primary").map((e) => e.id)`, "retry")
 }
 
 func aVersionIsRolledBack(s scene) {

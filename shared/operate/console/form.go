@@ -54,7 +54,8 @@ type form struct {
 	Previewed bool
 	Runs      int // How many a backfill would make, and the first of them.
 	Planned   []control.PlannedRun
-	Shrink    string // Why maxShrink stopped the run.
+	Shrink    string   // Why maxShrink stopped the run.
+	Streams   []string // Those that a source starts with.
 	Changes   []control.Change
 	Secrets   []control.JobSecret
 }

@@ -84,6 +84,8 @@ func stamp(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") }
 func relative(t, now time.Time) string {
 	var span string
 	switch d := t.Sub(now).Abs(); {
+	case d < time.Minute && t.After(now):
+		span = "under 1 min"
 	case d < time.Minute:
 		return "now"
 	case d < 90*time.Minute:

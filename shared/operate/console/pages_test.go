@@ -67,7 +67,7 @@ func TestAJobNeedsAttentionFromItsFirstFailedAttempt(t *testing.T) {
 	awstest.Require(t, err)
 	_, err = r.store.Settle(t.Context(), key, "runner", tally.Result{}, errors.New("token revoked"))
 	awstest.Require(t, err)
-	r.get("/", "").want(http.StatusOK, "Needs attention", "token revoked", "retry 1 of", "Open run")
+	r.get("/", "").want(http.StatusOK, "Needs attention", "token revoked", "retry 1 of", "/do/retry")
 
 	r.deploy("orders", `"description": "mended",`)
 	r.get("/run", id).want(http.StatusOK, "has been edited since", "Cancel this run first")

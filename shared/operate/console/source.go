@@ -7,6 +7,7 @@ type source struct {
 	Name    string
 	Streams []jobRow
 	Paused  int
+	Busy    bool
 }
 
 // sourcePage shows the streams in the order given.
@@ -19,7 +20,7 @@ func sourcePage(v *visit, name string, streams []string) (page, error) {
 			s.Paused++
 		}
 		if j.Busy() {
-			refresh = refreshBusy
+			s.Busy, refresh = true, refreshBusy
 		}
 	}
 	slices.SortFunc(s.Streams, func(a, b jobRow) int { return slices.Index(streams, a.Name) - slices.Index(streams, b.Name) })

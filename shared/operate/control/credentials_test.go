@@ -99,7 +99,7 @@ func TestStoringASecretWarnsOfJobsThatTookTheVariableOfThatName(t *testing.T) {
 	d := open(t)
 	d.apply(control.ApplyOptions{}, d.file("orders", "${env:SHOP_PASSWORD}"))
 	for _, name := range []string{"SHOP", "SHOP_PASSWORD"} {
-		must.Do(t, d.ReplaceSecret(t.Context(), name, "second-password"))
+		must.Do(t, d.ReplaceSecret(t.Context(), name, "second-password", false))
 		if warned := strings.Contains(d.warnings, "orders and every other job"); warned != (name == "SHOP_PASSWORD") {
 			t.Errorf("after %s, the warnings are %q", name, d.warnings)
 		}
@@ -120,7 +120,7 @@ func TestASecretIsReplacedOnlyIfItHasOnePurpose(t *testing.T) {
 	}
 	d.apply(control.ApplyOptions{}, job("first-password"))
 	shared := must.Get(d.SecretsOf(ctx, "orders"))[0].Name
-	err := d.ReplaceSecret(ctx, shared, "second-token")
+	err := d.ReplaceSecret(ctx, shared, "second-token", false)
 	if !fault.IsInvalid(err) || !strings.Contains(err.Error(), "reader.auth.token of orders and writer.password of orders") || read(shared) != "first-password" {
 		t.Fatalf("a token that equals the database's password: %v", err)
 	}
@@ -131,13 +131,47 @@ func TestASecretIsReplacedOnlyIfItHasOnePurpose(t *testing.T) {
 		t.Fatalf("got %+v", list)
 	}
 	for _, s := range list {
-		if must.Do(t, d.ReplaceSecret(ctx, s.Name, "\uFEFF new value \r\n")); read(s.Name) != " new value " || !strings.Contains(d.warnings, "change it there too") {
+		if must.Do(t, d.ReplaceSecret(ctx, s.Name, "\uFEFF new value \r\n", false)); read(s.Name) != " new value " || !strings.Contains(d.warnings, "change it there too") {
 			t.Errorf("%s holds %q, with the warnings %q", s.Name, read(s.Name), d.warnings)
 		}
 	}
 	for _, bad := range []string{"\n", strings.Repeat("x", control.MaxSecret+1)} {
-		if err := d.ReplaceSecret(ctx, list[0].Name, bad); !fault.IsInvalid(err) {
+		if err := d.ReplaceSecret(ctx, list[0].Name, bad, false); !fault.IsInvalid(err) {
 			t.Errorf("a value of %d bytes: %v", len(bad), err)
 		}
+	}
+}
+
+func TestANewSecretNeitherDoublesNorDropsItsHeadersScheme(t *testing.T) {
+	t.Parallel()
+	d, ctx := open(t), t.Context()
+	for _, c := range []struct {
+		keys, old, prefix, good string
+		bad                     []string
+	}{
+		{`"requestHeader": {"Authorization": "token ${secret:key}"}`, "old", "token", "token-2", []string{"token new", " Bearer new\n", "Authorization: token new"}},
+		{`"requestHeader": {"Authorization": "Token token=${secret:key}"}`, "old", "", "new", []string{"Token token=new"}},
+		{`"requestHeader": {"Authorization": "Vendor-Key ${secret:key}"}`, "old", "", "new", []string{"vendor-key new"}},
+		{`"auth": {"type": "bearer", "token": "${secret:key}"}`, "old", "Bearer", "new", []string{"Bearer new"}},
+		{`"requestHeader": {"Authorization": "${secret:key}"}`, "token old", "", "token new", []string{"new"}},
+		{`"requestHeader": {"Authorization": "${secret:key}"}`, "old", "", "new", nil},
+		{`"auth": {"type": "basic", "username": "u", "password": "${secret:key}"}`, "old words", "", "token words", nil},
+	} {
+		must.Do(t, d.PutSecret(ctx, "key", c.old))
+		d.apply(control.ApplyOptions{}, d.parse(`{"job": {"content": [{
+			"reader": {"name": "httpreader", "parameter": {"httpUrl": "http://127.0.0.1:1/", `+c.keys+`, "column": ["id"]}},
+			"writer": {"name": "mysqlwriter", "parameter": {"username": "u", "password": "p", "column": ["id"],
+				"connection": [{"jdbcUrl": "jdbc:mysql://127.0.0.1:1/shop", "table": ["t"]}]}}}]}}`))
+		if got := must.Get(d.SecretsOf(ctx, "orders")); !slices.ContainsFunc(got, func(s control.JobSecret) bool { return s.Name == "key" && s.Prefix == c.prefix }) {
+			t.Errorf("%s: got %+v", c.keys, got)
+		}
+		for _, bad := range c.bad {
+			err := d.ReplaceSecret(ctx, "key", bad, false)
+			if stored := must.Get(d.account.Deployment.Secrets(d.account.Config, "ads")(ctx, "secret", "key")); !fault.IsInvalid(err) || stored != c.old {
+				t.Errorf("%s: %q gave %v, and the secret is %q", c.keys, bad, err, stored)
+			}
+		}
+		must.Do(t, d.ReplaceSecret(ctx, "key", c.good, false))
+		must.Do(t, d.ReplaceSecret(ctx, "key", "bare", true))
 	}
 }

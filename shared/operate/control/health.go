@@ -35,14 +35,14 @@ type Health string
 const (
 	Failing Health = "failing" // It cannot be read or hear its events, or its latest run with an outcome did not succeed.
 	Late    Health = "late"    // A run should have succeeded by now, or a fire time has no run.
-	Warning Health = "warning" // A run is being tried again after a failure, or its table lacks data and Problem says why.
+	Warning Health = "warning" // A run is being tried again after a failure or was cancelled part-way, or its table lacks data and Problem says why.
 	OK      Health = "ok"
 	Idle    Health = "idle" // No run has an outcome.
 )
 
 // health judges a job's runs, and returns the one to blame, if any.
-func health(runs []*run.Run, now time.Time) (Health, *run.Run) {
-	var late, outcome *run.Run // Of the late runs the oldest, behind which the others wait.
+func health(runs []*run.Run, paused bool, now time.Time) (Health, *run.Run) {
+	var late, outcome, stopped *run.Run // Of the late runs the oldest, behind which the others wait.
 	for _, r := range run.Latest(runs, now) {
 		if r.HasOutcome() {
 			outcome = r
@@ -50,6 +50,9 @@ func health(runs []*run.Run, now time.Time) (Health, *run.Run) {
 		}
 		if r.Overdue(now) {
 			late = r
+		}
+		if stopped == nil && r.State == run.Cancelled && r.Attempt > 0 && r.Trigger != run.ByBackfill {
+			stopped = r
 		}
 	}
 	for _, r := range runs {
@@ -65,6 +68,8 @@ func health(runs []*run.Run, now time.Time) (Health, *run.Run) {
 		return Late, late
 	case retrying >= 0: // Its retries may take hours to fail too.
 		return Warning, runs[retrying]
+	case stopped != nil && !paused && !slices.ContainsFunc(runs, isAtWork):
+		return Warning, stopped
 	case outcome == nil:
 		return Idle, nil
 	case outcome.Result.Dirty > 0 && outcome.Result.Dirty*dirtyShare >= outcome.Result.Read:
@@ -78,6 +83,8 @@ func health(runs []*run.Run, now time.Time) (Health, *run.Run) {
 func isBeingRetried(r *run.Run) bool {
 	return r.Error != "" && !r.State.Ended() && (!r.Stream || r.State == run.Retrying)
 }
+
+func isAtWork(r *run.Run) bool { return r.State == run.Running && r.Trigger != run.ByBackfill }
 
 // assessment judges jobs also by their backfills and their upstream jobs.
 type assessment struct {
@@ -113,6 +120,8 @@ func (a assessment) upstreamWarning(view *Job) string {
 		switch upstream := a.view(name); {
 		case upstream.Health == Failing, upstream.Health == Late:
 			view.starved = fmt.Sprintf("its upstream job %s is %s", name, upstream.Health)
+		case upstream.Health == Warning && upstream.Culprit != nil && upstream.Culprit.State == run.Cancelled:
+			view.starved = fmt.Sprintf("the latest run of its upstream job %s was cancelled", name)
 		case upstream.Paused:
 			view.starved = fmt.Sprintf("its upstream job %s is paused", name)
 		default:

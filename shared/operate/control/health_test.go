@@ -114,11 +114,12 @@ func TestManyJobsAreListedInAFewCallsWithTheHealthThatEachHasAlone(t *testing.T)
 	want := map[string]control.Health{
 		"ok": control.OK, "failed": control.Failing, "stuck": control.Late, "dirty": control.Warning, "backfill": control.Warning,
 		"follower": control.Warning, "next": control.Warning, "orphan": control.Warning, "cancelled": control.Failing,
-		"retrying": control.Warning, "again": control.Warning,
+		"retrying": control.Warning, "again": control.Warning, "stopped": control.Warning, "starved": control.Warning, "unstarted": control.OK,
 	}
 	keys := map[string]string{
 		"stuck": `"schedule": {"every": "1h"}, "overlap": "skip",`, "follower": `"dependsOn": ["failed"],`, "next": `"after": ["follower"],`, "orphan": `"after": ["deleted"],`,
 		"retrying": `"retries": 2, "lateAfter": "48h",`, "again": `"retries": 2, "lateAfter": "48h",`,
+		"stopped": `"retries": 2, "lateAfter": "48h",`, "starved": `"dependsOn": ["stopped"],`,
 	}
 	for name := range want {
 		add(name, keys[name])
@@ -130,10 +131,16 @@ func TestManyJobsAreListedInAFewCallsWithTheHealthThatEachHasAlone(t *testing.T)
 	once("dirty", tally.Result{Counts: tally.Counts{Read: 3, Dirty: 2}}, nil)
 	once("failed", tally.Result{}, errors.New("down"))
 	once("cancelled", tally.Result{}, errors.New("down"))
-	for _, name := range []string{"retrying", "again"} {
+	for _, name := range []string{"retrying", "again", "stopped"} {
 		once(name, tally.Result{}, nil)
 		d.clock.Advance(time.Second)
 		once(name, tally.Result{}, errors.New("down"))
+	}
+	once("unstarted", tally.Result{}, nil)
+	d.clock.Advance(time.Second)
+	must.Get(table.Trigger(ctx, "ads", "unstarted", run.Request{}))
+	for _, name := range []string{"stopped", "unstarted"} {
+		process(must.Get(d.Cancel(ctx, name))[0])
 	}
 	b := must.Get(table.StartBackfill(ctx, "ads", "backfill", run.BackfillRequest{Cyctimes: []time.Time{d.clock.Now().Add(-time.Hour)}}))
 	process(b.ID)

@@ -105,7 +105,7 @@ func viewJob(p *run.DeployedJob, runs []*run.Run, now time.Time) Job {
 		view.Recent = append(view.Recent, viewRun(r, now))
 	}
 	var culprit *run.Run
-	if view.Health, culprit = health(runs, now); culprit != nil {
+	if view.Health, culprit = health(runs, p.Paused, now); culprit != nil {
 		view.Culprit = new(viewRun(culprit, now))
 		view.Culprit.Edited = culprit.Version != p.Version
 	}
@@ -128,7 +128,7 @@ func viewJob(p *run.DeployedJob, runs []*run.Run, now time.Time) Job {
 		if view.Health != Failing {
 			view.Health = Late
 		}
-	case view.Health == Warning && culprit.State.Ended():
+	case view.Health == Warning && culprit.State == run.Succeeded:
 		view.Problem = fmt.Sprintf("%d of the %d records of its latest run are dirty", culprit.Result.Dirty, culprit.Result.Read)
 	}
 	return view

@@ -37,7 +37,7 @@ func TestHealth(t *testing.T) {
 		{[]*run.Run{{State: run.Skipped}, {State: run.Waiting, Late: true}, succeeded}, Late},
 		{[]*run.Run{{State: run.Queued}, {State: run.Cancelled}, failed, succeeded}, Failing},
 	} {
-		if got, _ := health(c.newestFirst, time.Time{}); got != c.want {
+		if got, _ := health(c.newestFirst, false, time.Time{}); got != c.want {
 			t.Errorf("case %d: got %s, want %s", i, got, c.want)
 		}
 	}

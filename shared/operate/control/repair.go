@@ -10,12 +10,12 @@ import (
 	"ferry/shared/run"
 )
 
-// Cancel stops a run or a backfill or, given a job's name, all of the job's that are unfinished. It returns
+// Cancel stops a run or a backfill or, given a job's or a source's name, all of its own that are unfinished. It returns
 // their ids. A run that a runner is working on ends a little later, and keeps what it has committed.
 func (c *Control) Cancel(ctx context.Context, id string) (cancelled []string, err error) {
 	keys := []run.Key{c.key(id)}
 	if c.key(id).IsJob() {
-		if keys, err = c.unfinished(ctx, id); err != nil {
+		if keys, err = c.unfinishedOfAll(ctx, id); err != nil {
 			return nil, err
 		}
 	}
@@ -33,6 +33,20 @@ func (c *Control) Cancel(ctx context.Context, id string) (cancelled []string, er
 		failures = errors.Join(failures, err)
 	}
 	return cancelled, failures
+}
+
+// unfinishedOfAll takes the name of a job or of a source.
+func (c *Control) unfinishedOfAll(ctx context.Context, name string) (keys []run.Key, err error) {
+	jobs, err := c.Expand(ctx, name)
+	for i := 0; i < len(jobs) && err == nil; i++ {
+		var more []run.Key
+		more, err = c.unfinished(ctx, jobs[i])
+		keys = append(keys, more...)
+	}
+	if err == nil && len(keys) == 0 {
+		err = fault.Invalidf("%s has no unfinished run to cancel", name)
+	}
+	return keys, err
 }
 
 // unfinished returns a job's backfills, then its other runs from the last in the queue, so that none gains a turn.
@@ -56,9 +70,6 @@ func (c *Control) unfinished(ctx context.Context, name string) ([]run.Key, error
 			keys = append(keys, r.Key)
 		}
 	}
-	if err == nil && len(keys) == 0 {
-		err = fault.Invalidf("%s has no unfinished run to cancel", name)
-	}
 	return keys, err
 }
 
@@ -70,6 +81,7 @@ type RetryOptions struct {
 }
 
 // Retry queues an ended run again, with the definition and parameters that it always had.
+// A run that is between two attempts makes the next one now.
 func (c *Control) Retry(ctx context.Context, id string, o RetryOptions) (Run, error) {
 	r, err := c.find(ctx, id)
 	if err != nil {

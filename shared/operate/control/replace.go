@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -19,6 +20,7 @@ type JobSecret struct {
 	Name     string
 	Keys     []string // Where the jobs have it, such as reader.auth.token.
 	Database bool     // It is for a database alone.
+	Prefix   string   // What a header has before it, such as "Bearer".
 	Others   []string // The other jobs that use it.
 }
 
@@ -38,6 +40,9 @@ func (c *Control) SecretsOf(ctx context.Context, name string) ([]JobSecret, erro
 		for _, use := range uses[name] {
 			if slices.Contains(jobs, use.job) {
 				s.Keys, s.Database = append(s.Keys, use.key), s.Database && use.database
+				if use.prefixSecret == "" {
+					s.Prefix = cmp.Or(s.Prefix, strings.TrimSpace(use.prefix))
+				}
 			} else {
 				s.Others = append(s.Others, use.job)
 			}
@@ -55,43 +60,45 @@ func (c *Control) SecretsOf(ctx context.Context, name string) ([]JobSecret, erro
 
 // ReplaceSecret stores a value as a person has typed or piped it. Every job that has the secret uses the value
 // from its next attempt on, also in the runs that exist.
-func (c *Control) ReplaceSecret(ctx context.Context, name, typed string) error {
+func (c *Control) ReplaceSecret(ctx context.Context, name, typed string, yes bool) error {
 	value := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(typed, "\uFEFF"), "\n"), "\r")
 	if len(value) > MaxSecret {
 		return fault.Invalidf("a secret holds up to %d KB: keep a longer one in Secrets Manager", MaxSecret>>10)
 	}
-	if !deployment.IsGenerated(name) {
-		if err := c.PutSecret(ctx, name, value); err != nil {
+	generated := deployment.IsGenerated(name)
+	uses, err := c.secretUses(ctx)
+	if generated { // One who may store a named secret but not read jobs goes without the checks.
+		if err := cmp.Or(err, checkOnePurpose(uses[name])); err != nil {
 			return err
 		}
-		c.warnOfCopies(ctx, name)
-		return nil
 	}
-	if err := c.checkOnePurpose(ctx, name); err != nil {
+	if err := c.checkScheme(ctx, name, value, uses[name], yes); err != nil {
 		return err
 	}
 	if err := c.PutSecret(ctx, name, value); err != nil {
 		return err
 	}
-	c.warn("the value came from a variable or from the job's file: change it there too, or the next `ferry apply` brings the old one back")
+	if generated {
+		c.warn("the value came from a variable or from the job's file: change it there too, or the next `ferry apply` brings the old one back")
+	} else {
+		c.warnOfCopies(name, uses)
+	}
 	return nil
 }
 
 // checkOnePurpose refuses a secret that Apply has given to different credentials, just because their values were equal.
-func (c *Control) checkOnePurpose(ctx context.Context, name string) error {
-	uses, err := c.secretUses(ctx)
-	for _, use := range uses[name] {
-		if first := uses[name][0]; use.database != first.database || use.isUser() != first.isUser() {
+func checkOnePurpose(uses []secretUse) error {
+	for _, use := range uses {
+		if first := uses[0]; use.database != first.database || use.isUser() != first.isUser() {
 			return fault.Invalidf("%s of %s and %s of %s had one value, so this secret would change both: apply the file with the new value instead",
 				first.key, first.job, use.key, use.job)
 		}
 	}
-	return err
+	return nil
 }
 
 // warnOfCopies is for one who stores the secret NAME to mend jobs that have ${env:NAME}, and so do not read it.
-func (c *Control) warnOfCopies(ctx context.Context, name string) {
-	uses, _ := c.secretUses(ctx) // One who may store a secret but not read jobs goes without the warning.
+func (c *Control) warnOfCopies(name string, uses map[string][]secretUse) {
 	for _, other := range slices.Sorted(maps.Keys(uses)) {
 		if deployment.IsGenerated(other) && deployment.HasHint(other, "env-"+name) {
 			c.warn("%s and every other job with ${env:%s} keep the value that they were applied with: replace it with `ferry secret %s`", uses[other][0].job, name, other)

@@ -61,6 +61,10 @@ func (c *Control) DeleteSecret(ctx context.Context, name string) error {
 type secretUse struct {
 	job, key string
 	database bool // It is among the keys of a database.
+
+	prefix       string // What a header has before the secret, such as "Bearer ".
+	prefixSecret string // The secret in which Apply has put the rest of that, if it is no common scheme.
+	whole        bool   // The secret is all of an Authorization header.
 }
 
 func (u secretUse) isUser() bool { return strings.HasSuffix(strings.ToLower(u.key), "username") }
@@ -97,7 +101,7 @@ func (c *Control) secretUses(ctx context.Context) (map[string][]secretUse, error
 func addUses(uses map[string][]secretUse, value gjson.Result, at secretUse) {
 	if value.Type != gjson.JSON {
 		for _, name := range deployment.SecretsIn(value.Str) {
-			uses[name] = append(uses[name], at)
+			uses[name] = append(uses[name], at.inText(value.Str, name))
 		}
 		return
 	}
@@ -106,6 +110,9 @@ func addUses(uses map[string][]secretUse, value gjson.Result, at secretUse) {
 		inner := at
 		if !slices.Contains([]string{"", "job", "content", "parameter"}, key.Str) {
 			inner.key = strings.TrimPrefix(at.key+"."+key.Str, ".")
+		}
+		if inner.key == "reader.token" || strings.EqualFold(value.Get("type").Str, "bearer") {
+			inner.prefix = "Bearer "
 		}
 		addUses(uses, gjson.Result{Type: gjson.String, Str: key.Str}, inner)
 		addUses(uses, child, inner)

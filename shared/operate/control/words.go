@@ -58,6 +58,14 @@ var refusedCredential = lazy.Regexp(`^HTTP 40[13]\b|\binvalid_(client|grant)\b|^
 // NeedsCredential reports whether the run's error is one that another token or password may mend.
 func (r Run) NeedsCredential() bool { return refusedCredential().MatchString(r.Failure.Cause) }
 
+// BetweenAttempts reports whether a retry would make the run's next attempt now.
+func (r Run) BetweenAttempts() bool { return r.State == run.Retrying && !r.Replaying }
+
+// StoppedByDirty reports whether the run failed on dirty records that a replay can load. A retry fails again until one has.
+func (r Run) StoppedByDirty() bool {
+	return r.State == run.Failed && strings.Contains(r.Failure.Remedy, "`ferry replay ")
+}
+
 // RemarkIn is Remark cut to about so many characters. What a retrying run waits for outlasts the end of a long cause.
 func (r Run) RemarkIn(length int) string {
 	if r.Error != "" && r.Reason != "" && len(r.Reason) < length/2 {

@@ -134,3 +134,10 @@ func TestAPositionDoesNotGrowWithTheSlices(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAccountWithNoSuchListNamesOnReply(t *testing.T) {
+	a := sourcetest.Serve(t, func(*http.Request, string) (int, string) { return http.StatusNotFound, "no" })
+	a.Options.Query = func(context.Context, string) ([]string, error) { return []string{`{"id":"a"}`}, nil }
+	r := a.Start(`"httpUrl": "API/${shop.id}", "forEach": {"shop": {"sql": "SELECT id FROM shops"}}, ` + byCursor)
+	r.Read(sourcetest.Never).Expect("", `skip them with "onReply"`)
+}

@@ -144,7 +144,11 @@ func summarize(failures []failure) error {
 		}
 		err = fmt.Errorf("%w; %d more failed: %s", err, len(others), strings.Join(names, "; "))
 	}
-	err = fmt.Errorf("%w; %w", err, fault.Remedy("the other slices were loaded, and a retry reads only what is left"))
+	remedy := "the other slices were loaded, and a retry reads only what is left"
+	if strings.HasPrefix(first.Error, "HTTP 404") {
+		remedy += `; if some have no such list, skip them with "onReply": [{"status": 404, "then": "skip"}]`
+	}
+	err = fmt.Errorf("%w; %w", err, fault.Remedy(remedy))
 	if slices.ContainsFunc(failures, func(f failure) bool { return !f.Permanent }) {
 		return err
 	}

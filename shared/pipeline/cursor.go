@@ -36,10 +36,10 @@ type cursors struct {
 	perSlice bool
 	stored   state.Cursor
 
-	start    cursor // For a load that has committed nothing.
-	restart  string // Why that begins at the start value, if there was a cursor.
-	outlived bool   // The table is empty, though the job has cursors.
-	unsure   error  // Why that could not be looked up.
+	start   cursor     // For a load that has committed nothing.
+	restart string     // Why that begins at the start value, if there was a cursor.
+	lost    mysql.Loss // What the table lacks, though the job has cursors.
+	unsure  error      // Why that could not be looked up.
 }
 
 // identifyCursor finds what an incremental job's cursor is true of.
@@ -84,12 +84,12 @@ func (j *resolvedJob) followCursor(ctx context.Context) (err error) {
 	}
 	// Any run may be the first to refill the table, after which nothing would show that it was emptied.
 	if (stored.Wrote || hasOthers) && j.mustHaveRows() {
-		c.outlived, c.unsure = mysql.IsEmpty(ctx, *j.sync.Writer.MySQL, j.databaseOptions())
+		c.lost, c.unsure = j.findLoss(ctx)
 	}
 	switch {
 	case j.run.Backfill:
-	case c.outlived && stored.Wrote:
-		c.restart = "the table is missing or empty"
+	case c.lost != "" && stored.Wrote:
+		c.restart = string(c.lost)
 	case hasOthers:
 		c.restart = "the job's cursor is that of another request or table"
 	default:
@@ -125,7 +125,7 @@ func (j *resolvedJob) beginCursor(ctx context.Context, first *checkpoint) error 
 	if c.restart != "" {
 		j.note(&first.Result, c.restart+", so this run began at the start value")
 	}
-	if !c.outlived {
+	if c.lost == "" {
 		return c.unsure
 	}
 	return c.store.Forget(ctx, j.run.Job.Name, c.source)

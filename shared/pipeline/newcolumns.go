@@ -1,11 +1,13 @@
 package pipeline
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"ferry/shared/data/state"
 	"ferry/shared/job"
 	"ferry/shared/sink/mysql"
 )
@@ -49,6 +51,24 @@ func (j *resolvedJob) writtenColumns(matched map[string]job.Path) []string {
 		names[i] = table.Columns[i].Name
 	}
 	return append(names, slices.Sorted(maps.Keys(matched))...)
+}
+
+// findLoss looks for the table's rows, and for the columns that earlier runs wrote and this one would add again, empty.
+func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
+	table := j.sync.Writer.MySQL
+	var columns []string
+	if table.Create || j.sync.Reader.AllFields && table.NewColumns == job.AddColumns {
+		shape, err := state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
+		if err != nil {
+			return "", err
+		}
+		columns = slices.DeleteFunc(shape.Written, func(name string) bool {
+			_, matched := shape.Matched[name]
+			named := slices.ContainsFunc(table.Columns, func(c job.TableColumn) bool { return c.Name == name })
+			return !named && (!matched || !j.sync.Reader.AllFields)
+		})
+	}
+	return mysql.FindLoss(ctx, *table, j.databaseOptions(), columns)
 }
 
 func addedColumns(changes []mysql.Alteration) (names []string) {

@@ -9,7 +9,6 @@ import (
 	"ferry/shared/data/state"
 	"ferry/shared/job"
 	"ferry/shared/job/param"
-	"ferry/shared/sink/mysql"
 )
 
 // A parameter set with a key is the whole list of a job's records, which other jobs visit with forEach. It stays
@@ -184,7 +183,8 @@ func (l *loader) hasLostEarlierVisits(ctx context.Context) (bool, error) {
 	if l.table == nil {
 		return false, nil
 	}
-	return mysql.IsEmpty(ctx, *l.sync.Writer.MySQL, l.databaseOptions())
+	lost, err := l.findLoss(ctx)
+	return lost != "", err
 }
 
 // visitSource identifies what a job asks of each row of a set, and where it writes the answer.

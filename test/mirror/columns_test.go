@@ -318,3 +318,31 @@ func TestEveryOtherFieldPassesByATransform(t *testing.T) {
 	w.wantColumns("loud:text id:bigint late:bigint")
 	w.wantNoDiff()
 }
+
+func TestADroppedColumnOfAnIncrementalJobIsFilledAgain(t *testing.T) {
+	for _, columns := range []string{`"id", "name", "note"`, `"*"`} {
+		t.Run(columns, func(t *testing.T) {
+			w := newMirror(t, "", creates)
+			w.path = "/?since=${cursor}"
+			load := func(columns, record string) string {
+				w.reader = byCursor + `, "incremental": {"field": "id", "start": 0, "lookback": 0}, "column": [` + columns + `]`
+				w.writer = upsert + `, "createTable": true, "primaryKey": ["id"], "column": [` + columns + `]`
+				return "from " + w.load(numbered(1, 3, record)).Cursor
+			}
+			const record = `{"id":#,"name":"a","note":"b"}`
+			load(columns, record)
+			w.says(load(columns, record), "from 3")
+			w.Exec("ALTER TABLE items DROP name")
+			w.says(load(columns, record), "from 0")
+			w.says(load(columns, record), "from 3")
+
+			// One that the job or the API no longer has costs at most one full read.
+			w.Exec("ALTER TABLE items DROP note")
+			fewer := strings.TrimSuffix(columns, `, "note"`)
+			if first := load(fewer, `{"id":#,"name":"a"}`); fewer != columns {
+				w.says(first, "from 3")
+			}
+			w.says(load(fewer, `{"id":#,"name":"a"}`), "from 3")
+		})
+	}
+}

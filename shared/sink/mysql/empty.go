@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
 	"ferry/shared/job"
 	"ferry/shared/sink/mysqlconn"
@@ -32,23 +33,41 @@ func Empties(spec job.MySQL, show func(string) string) bool {
 	return false
 }
 
-// IsEmpty reports whether a writer's table is missing or has no rows. It is false of one that the user may not read.
-func IsEmpty(ctx context.Context, spec job.MySQL, o mysqlconn.Options) (bool, error) {
+// Loss is what a table no longer has of earlier runs. It is empty if nothing shows one.
+type Loss string
+
+// The kinds of loss, as a run's note words them.
+const (
+	LostRows   Loss = "the table is missing or empty"
+	LostColumn Loss = "a column has been dropped from the table"
+)
+
+// FindLoss looks for a writer's table, its rows and some of its columns. It finds no loss in what the user may not read.
+func FindLoss(ctx context.Context, spec job.MySQL, o mysqlconn.Options, columns []string) (Loss, error) {
 	conn, err := mysqlconn.Dial(ctx, spec.Database, o, mysqlconn.ForRows)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	defer conn.Close()
 	table, err := conn.Table(spec.Table)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	rows, err := conn.Strings(ctx, "SELECT 1 FROM "+table.String()+" LIMIT 1")
-	switch mysqlconn.Code(err) {
-	case mysqlconn.CodeNoSuchTable:
-		return true, nil
-	case mysqlconn.CodeTableDenied:
-		return false, nil
+	switch code := mysqlconn.Code(err); {
+	case code == mysqlconn.CodeNoSuchTable, err == nil && len(rows) == 0:
+		return LostRows, nil
+	case code == mysqlconn.CodeTableDenied:
+		return "", nil
+	case err != nil || len(columns) == 0:
+		return "", err
 	}
-	return err == nil && len(rows) == 0, err
+	_, err = conn.Strings(ctx, "SELECT "+collect.Join(columns, ", ", mysqlconn.Quote)+" FROM "+table.String()+" LIMIT 0")
+	switch mysqlconn.Code(err) {
+	case mysqlconn.CodeUnknownColumn:
+		return LostColumn, nil
+	case mysqlconn.CodeColumnDenied:
+		return "", nil
+	}
+	return "", err
 }

@@ -99,7 +99,6 @@ func (t ledgerTable) sweep(ctx context.Context, sess *session) error {
 
 // isDenied reports whether the server will not let this account create or use a table.
 func isDenied(err error) bool {
-	const columnDenied = 1143
 	code := mysqlconn.Code(err)
-	return code == mysqlconn.CodeTableDenied || code == mysqlconn.CodeDatabaseDenied || code == columnDenied
+	return code == mysqlconn.CodeTableDenied || code == mysqlconn.CodeDatabaseDenied || code == mysqlconn.CodeColumnDenied
 }

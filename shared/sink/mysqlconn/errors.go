@@ -20,6 +20,8 @@ import (
 const (
 	CodeDatabaseDenied = 1044
 	CodeTableDenied    = 1142
+	CodeColumnDenied   = 1143
+	CodeUnknownColumn  = 1054
 	CodeNoSuchTable    = 1146
 	CodeLockTimeout    = 1205
 	CodeDeadlock       = 1213

@@ -159,8 +159,7 @@ func (l *loader) applyMoves(stored *state.Cursor, moves map[string]*move, began 
 
 // dropUnlisted forgets the slices that a whole load did not meet: at once if their rows may have been deleted, else in time.
 func (l *loader) dropUnlisted(stored *state.Cursor, moves map[string]*move) {
-	table := l.sync.Writer.MySQL
-	deletes := table != nil && table.Deletes != nil && l.fullRead
+	deletes := l.deletes() != nil && l.fullRead
 	maps.DeleteFunc(stored.Slices, func(slice string, bookmark state.Bookmark) bool {
 		return moves[slice] == nil && (deletes || l.env.Clock.Now().Sub(bookmark.Updated) > keepSliceCursors)
 	})
@@ -170,7 +169,7 @@ func (l *loader) dropUnlisted(stored *state.Cursor, moves map[string]*move) {
 // It does not where their rows are not in place until the load succeeds, or a guard would fail the load as it stands.
 func (l *loader) keepProgress(ctx context.Context, cause error) {
 	table, done := l.sync.Writer.MySQL, l.lastCommit()
-	staged := table != nil && (table.Swap || table.Deletes != nil || len(table.PostSQL) > 0) || l.sync.Reader.Publish != nil
+	staged := l.removesRows() || table != nil && len(table.PostSQL) > 0 || l.sync.Reader.Publish != nil
 	if staged || done.Journal.isEmpty() || errors.Is(cause, fault.ErrFenced) || l.guardCommit(done) != nil || l.guardFinish(done) != nil {
 		return
 	}

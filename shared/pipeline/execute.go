@@ -48,3 +48,25 @@ func Unfinished(err error) bool {
 	_, waits := errors.AsType[*fault.Wait](err)
 	return waits || errors.Is(err, ErrStopped)
 }
+
+func (j *resolvedJob) stopped() bool {
+	select {
+	case <-j.env.Stop:
+		return true
+	default:
+		return false
+	}
+}
+
+// interrupt is Stop where that means Ctrl-C. In Lambda it means that time is short, and a statement under way may still end.
+func (j *resolvedJob) interrupt() <-chan struct{} {
+	if j.env.Hosted {
+		return nil
+	}
+	return j.env.Stop
+}
+
+// interrupted reports whether Ctrl-C has ended one of the job's own statements with this error.
+func (j *resolvedJob) interrupted(err error) bool {
+	return !j.env.Hosted && j.stopped() && errors.Is(err, context.Canceled)
+}

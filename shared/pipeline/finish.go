@@ -49,29 +49,26 @@ func (l *loader) complete(ctx context.Context) error {
 			l.notes = append(l.notes, "the staging table of transformSql was not dropped: "+err.Error())
 		}
 	}
-	if done := l.lastCommit(); !done.replayNeedsKeys() {
+	done := l.lastCommit()
+	if !done.replayNeedsKeys() {
 		l.removeKeys(ctx, done.Keys)
 	}
-	if err := l.saveState(ctx, l.lastCommit()); err != nil {
+	if err := l.saveState(ctx, done); err != nil {
 		return err
 	}
-	l.removeJournal(ctx, l.lastCommit().Journal)
+	l.removeJournal(ctx, done.Journal)
 	return nil
 }
 
 // needsWholeRead reports whether the run ends by moving a cursor, swapping, deleting or listing the parents of other jobs.
 func (j *resolvedJob) needsWholeRead() bool {
-	table := j.sync.Writer.MySQL
-	return j.sync.Reader.Incremental != nil && !j.run.Backfill || table != nil && (table.Swap || table.Deletes != nil) || j.run.readsAll || j.keepsSet()
+	return j.sync.Reader.Incremental != nil && !j.run.Backfill || j.removesRows() || j.run.readsAll || j.keepsSet()
 }
 
 // saveState shows later runs what a successful one learnt.
 func (l *loader) saveState(ctx context.Context, done checkpoint) error {
-	if err := l.publishSet(ctx, done); err != nil {
+	if err := l.publishSet(ctx, done); err != nil || l.run.Backfill {
 		return err
-	}
-	if l.run.Backfill {
-		return nil
 	}
 	if err := l.saveVisits(ctx, done); err != nil {
 		return err

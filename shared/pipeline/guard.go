@@ -11,9 +11,12 @@ import (
 // A guard is a check that fails a run before it does harm. Those on the first pages are in prepare.go,
 // and those that count the table's rows in shrink.go.
 
-// guardCommit runs after each commit, and when a claim starts.
+// guardCommit runs after each commit, and when a claim starts. It fails a run as soon as it has more dirty records than its job allows.
 func (j *resolvedJob) guardCommit(c checkpoint) error {
-	return j.checkRecordLimit(c)
+	if limit := j.sync.Limit.Records; limit != nil && c.Dirty > *limit {
+		return j.tooDirty(c, fmt.Sprintf("more than errorLimit.record allows (%d)", *limit))
+	}
+	return nil
 }
 
 // guardFinish runs when the source has ended, before anything is swapped or deleted and before a cursor moves.
@@ -28,14 +31,6 @@ func (j *resolvedJob) checkWholeRead(outcome source.Outcome) error {
 	}
 	return fault.Permanent(fmt.Errorf("the read may have missed records (%s), so nothing was swapped or deleted and the cursor stays: start a new run",
 		cmp.Or(outcome.Reason, "nothing shows that it is whole")))
-}
-
-// checkRecordLimit fails a run as soon as it has more dirty records than its job allows.
-func (j *resolvedJob) checkRecordLimit(c checkpoint) error {
-	if limit := j.sync.Limit.Records; limit != nil && c.Dirty > *limit {
-		return j.tooDirty(c, fmt.Sprintf("more than errorLimit.record allows (%d)", *limit))
-	}
-	return nil
 }
 
 func (j *resolvedJob) checkDirtyShare(c checkpoint) error {

@@ -19,19 +19,14 @@ type heldSize struct {
 	mysql.Clearing
 }
 
-// heldKey names the size that is held for the job's preSql or its deletes. It is empty if the job has no such thing.
-func (l *loader) heldKey(forDeletes bool) string {
-	var rows string
-	switch table := l.sync.Writer.MySQL; {
-	case forDeletes && l.deletes() != nil:
-		rows = "deletes " + l.deletes().Where
-	case !forDeletes && table != nil && !table.Swap && len(table.PreSQL) > 0:
-		rows = strings.Join(table.PreSQL, ";")
-	default:
-		return ""
-	}
+// heldKey names the size that is held for the job's deletes or its preSql, by the text that says which rows they remove.
+func (l *loader) heldKey(rows string) string {
 	return "state/sizes/" + blob.Segment(l.run.Job.Name) + "/" + hashOf([]string{tableIdentity(l.sync.Writer, l.params), l.params.Show(rows)}) + ".json"
 }
+
+func (l *loader) deletesKey() string { return l.heldKey("deletes " + l.deletes().Where) }
+
+func (l *loader) preSQLKey() string { return l.heldKey(strings.Join(l.sync.Writer.MySQL.PreSQL, ";")) }
 
 func (l *loader) loadHeld(ctx context.Context, key string) (_ mysql.Clearing, found bool, _ error) {
 	var held heldSize
@@ -48,7 +43,7 @@ func (l *loader) measureClearing(ctx context.Context) (mysql.Clearing, error) {
 	} else if err != nil || !c.Uncounted {
 		return c, err
 	}
-	held, found, err := l.loadHeld(ctx, l.heldKey(false))
+	held, found, err := l.loadHeld(ctx, l.preSQLKey())
 	if found {
 		c.Rows, c.Removed = held.Rows, held.Removed
 	}
@@ -57,14 +52,14 @@ func (l *loader) measureClearing(ctx context.Context) (mysql.Clearing, error) {
 
 // holdClearing returns the larger of what preSql is about to clear and what is held, and holds that until a run succeeds.
 func (l *loader) holdClearing(ctx context.Context, c mysql.Clearing) (mysql.Clearing, error) {
-	held, _, err := l.loadHeld(ctx, l.heldKey(false))
+	held, _, err := l.loadHeld(ctx, l.preSQLKey())
 	if err != nil || c.Uncounted && c.Rows == held.Rows {
 		return c, err
 	}
 	if cmp.Or(cmp.Compare(held.Removed, c.Removed), cmp.Compare(held.Rows, c.Rows)) >= 0 {
 		return held, nil
 	}
-	return c, blob.Save(ctx, l.env.Files, l.heldKey(false), heldSize{Clearing: c})
+	return c, blob.Save(ctx, l.env.Files, l.preSQLKey(), heldSize{Clearing: c})
 }
 
 // holdScope holds the number of rows that the deletes answer for, less those that the run has gained, unless one is held.
@@ -72,25 +67,27 @@ func (l *loader) holdScope(ctx context.Context, gained int64) error {
 	if !l.guardsShrink() {
 		return nil
 	}
-	if _, found, err := l.loadHeld(ctx, l.heldKey(true)); err != nil || found {
+	if _, found, err := l.loadHeld(ctx, l.deletesKey()); err != nil || found {
 		return err
 	}
 	rows, err := l.table.CountScope(ctx, math.MaxInt64)
 	if err != nil {
 		return err
 	}
-	return blob.Save(ctx, l.env.Files, l.heldKey(true), heldSize{Clearing: mysql.Clearing{Rows: rows - gained}})
+	return blob.Save(ctx, l.env.Files, l.deletesKey(), heldSize{Clearing: mysql.Clearing{Rows: rows - gained}})
 }
 
 // releaseSizes is for a load that has passed the guards.
 func (l *loader) releaseSizes(ctx context.Context, done checkpoint) (err error) {
-	if key := l.heldKey(false); done.Clearing.Uncounted && !l.table.PostSQLMayClear() {
-		err = blob.Save(ctx, l.env.Files, key, heldSize{Clearing: mysql.Clearing{Rows: done.Written, Removed: done.Written}})
-	} else if key != "" {
-		err = l.env.Files.Delete(ctx, key)
+	switch table := l.sync.Writer.MySQL; {
+	case table == nil || table.Swap || len(table.PreSQL) == 0:
+	case done.Clearing.Uncounted && !l.table.PostSQLMayClear():
+		err = blob.Save(ctx, l.env.Files, l.preSQLKey(), heldSize{Clearing: mysql.Clearing{Rows: done.Written, Removed: done.Written}})
+	default:
+		err = l.env.Files.Delete(ctx, l.preSQLKey())
 	}
-	if key := l.heldKey(true); key != "" && err == nil {
-		err = l.env.Files.Delete(ctx, key)
+	if err != nil || l.deletes() == nil {
+		return err
 	}
-	return err
+	return l.env.Files.Delete(ctx, l.deletesKey())
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -53,43 +54,37 @@ func (l *loader) appendJournal(ctx context.Context, j journal, entries []source.
 	return j, err
 }
 
-func (l *loader) journalEntries(ctx context.Context, j journal) iter.Seq2[source.Entry, error] {
-	return func(yield func(source.Entry, error) bool) {
-		fail := func(err error) bool {
-			yield(source.Entry{}, fmt.Errorf("read the run's journal: %w", err))
-			return false
-		}
-		read := func(sealed []byte) bool {
-			lines, err := l.codec.Open(ctx, sealed)
-			if err != nil {
-				return fail(err)
-			}
-			for line := range bytes.Lines(lines) {
-				var entry source.Entry
-				if err := json.Unmarshal(line, &entry); err != nil {
-					return fail(err)
-				}
-				if !yield(entry, nil) {
-					return false
-				}
-			}
-			return true
-		}
-		for part, err := range j.Parts.Lines(ctx, l.env.Files) {
-			var sealed []byte
-			if err == nil {
-				sealed, err = base64.StdEncoding.DecodeString(part)
-			}
-			if err != nil {
-				fail(err)
-				return
-			}
-			if !read(sealed) {
+// sealedParts yields the files' contents, and then the tail.
+func (j journal) sealedParts(ctx context.Context, files blob.Store) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for part, err := range j.Parts.Lines(ctx, files) {
+			sealed, invalid := base64.StdEncoding.DecodeString(part)
+			if !yield(sealed, cmp.Or(err, invalid)) {
 				return
 			}
 		}
 		if j.Tail != nil {
-			read(j.Tail)
+			yield(j.Tail, nil)
+		}
+	}
+}
+
+func (l *loader) journalEntries(ctx context.Context, j journal) iter.Seq2[source.Entry, error] {
+	return func(yield func(source.Entry, error) bool) {
+		for lines, err := range j.sealedParts(ctx, l.env.Files) {
+			if err == nil {
+				lines, err = l.codec.Open(ctx, lines)
+			}
+			for decoder := json.NewDecoder(bytes.NewReader(lines)); err == nil && decoder.More(); {
+				var entry source.Entry
+				if err = decoder.Decode(&entry); err == nil && !yield(entry, nil) {
+					return
+				}
+			}
+			if err != nil {
+				yield(source.Entry{}, fmt.Errorf("read the run's journal: %w", err))
+				return
+			}
 		}
 	}
 }

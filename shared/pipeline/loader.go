@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"ferry/shared/base/fault"
@@ -65,22 +66,17 @@ func (j *resolvedJob) executeSync(ctx context.Context) (tally.Result, error) {
 	}
 	l, err := j.newLoader(ctx, target, stored)
 	if err != nil {
-		target.Close()
 		return j.run.Known, err
 	}
-	l.table = table
 	if j.run.Replay != nil {
 		err = l.replay(ctx)
 	} else {
 		err = l.loadSource(ctx, finished)
 	}
-	target.Close()
-	l.uploading.Wait()
+	l.close()
 
 	result := l.lastCommit().Result
-	j.note(&result, alterationNotes(l.pending.Fields.Altered)...)
-	j.note(&result, l.notes...)
-	j.note(&result, target.Notes()...)
+	j.note(&result, slices.Concat(alterationNotes(l.pending.Fields.Altered), l.notes, target.Notes())...)
 	if j.run.Replay != nil {
 		j.note(&result, j.run.Known.Notes...)
 	} else if !Unfinished(err) && !errors.Is(err, fault.ErrFenced) {
@@ -94,14 +90,25 @@ func (j *resolvedJob) executeSync(ctx context.Context) (tally.Result, error) {
 	return result, err
 }
 
-func (j *resolvedJob) newLoader(ctx context.Context, target sink.Sink, stored []byte) (*loader, error) {
-	start, err := j.restore(ctx, stored)
-	if err != nil {
-		return nil, err
+// newLoader takes the target over, and closes it if it fails.
+func (j *resolvedJob) newLoader(ctx context.Context, target sink.Sink, stored []byte) (l *loader, err error) {
+	l = &loader{resolvedJob: j, sink: target, codec: &dirty.Codec{Files: j.env.Files, Redactor: j.env.Redactor}}
+	l.table, _ = target.(*mysql.Sink)
+	if l.pending, err = j.restore(ctx, stored); err == nil {
+		l.shape, err = state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
 	}
-	shape, err := state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
-	codec := &dirty.Codec{Files: j.env.Files, Redactor: j.env.Redactor}
-	return &loader{resolvedJob: j, sink: target, shape: shape, pending: start, committed: start, codec: codec}, err
+	if l.committed = l.pending; err != nil {
+		l.close()
+	}
+	return l, err
+}
+
+// close waits for what is under way, and releases what the claim holds.
+func (l *loader) close() {
+	l.sink.Close()
+	l.uploading.Wait()
+	l.absent.close()
+	l.dropChanges()
 }
 
 // loadSource takes a load through its three steps: prepare, load and finish.
@@ -117,10 +124,6 @@ func (l *loader) loadSource(ctx context.Context, finished bool) error {
 		}
 		return l.complete(ctx)
 	}
-	defer func() {
-		l.absent.close()
-		l.dropChanges()
-	}()
 	outcome, err := l.prepareAndLoad(ctx)
 	if err == nil {
 		outcome, err = l.readAgainIfAbsent(ctx, outcome)

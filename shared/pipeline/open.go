@@ -36,6 +36,22 @@ func (j *resolvedJob) tableOptions() mysql.Options {
 	}
 }
 
+// readerIdentity and inputsIdentity tell the target which runs are of one job, whatever it is called.
+func (j *resolvedJob) readerIdentity() string { return identityText(j.sync.Reader) }
+
+func (j *resolvedJob) inputsIdentity() string {
+	inputs := identityText([]map[string]string{j.run.Job.Params, j.run.Params, j.run.Literals})
+	if j.run.Backfill {
+		inputs += j.run.Cyctime.UTC().String()
+	}
+	return inputs
+}
+
+func identityText[T any](plain T) string {
+	text, _ := json.Marshal(plain) // A job is plain data.
+	return string(text)
+}
+
 func (j *resolvedJob) openSink(ctx context.Context) (sink.Sink, error) {
 	if table := j.sync.Writer.MySQL; table != nil {
 		return mysql.Open(ctx, *table, j.tableOptions())

@@ -93,7 +93,7 @@ func (j *resolvedJob) preview(ctx context.Context, report *mysql.Report, limit i
 		v.Requests = requests
 	}()
 
-	pages, err := firstPages(ctx, src, previewPages)
+	pages, err := firstPages(ctx, src)
 	if err := j.matchFields(ctx, recordsOf(pages)); err != nil {
 		return v, err
 	}
@@ -130,9 +130,9 @@ func (j *resolvedJob) preview(ctx context.Context, report *mysql.Report, limit i
 	return v, nil
 }
 
-// firstPages returns at most so many pages, and with an error those before it.
-func firstPages(ctx context.Context, src source.Source, most int) (pages []source.Page, err error) {
-	for len(pages) < most {
+// firstPages returns those of a preview, and with an error those before it.
+func firstPages(ctx context.Context, src source.Source) (pages []source.Page, err error) {
+	for len(pages) < previewPages {
 		page, err := src.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			break

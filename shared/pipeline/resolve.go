@@ -161,12 +161,3 @@ func hashOf(parts []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:8])
 }
-
-func (j *resolvedJob) stopped() bool {
-	select {
-	case <-j.env.Stop:
-		return true
-	default:
-		return false
-	}
-}

@@ -146,7 +146,7 @@ func (l *loader) guardDeletes(ctx context.Context, done checkpoint, changes *mys
 	if changes.Gone == 0 || !l.guardsShrink() {
 		return nil
 	}
-	held, _, err := l.loadHeld(ctx, l.heldKey(true))
+	held, _, err := l.loadHeld(ctx, l.deletesKey())
 	if err != nil {
 		return err
 	}

@@ -68,7 +68,6 @@ func (j *resolvedJob) stage(ctx context.Context, target *mysql.Sink) (stored []b
 	stored, _ = rows.Checkpoint()
 	l, err := j.newLoader(ctx, stagingSink{rows, j.program.Plan()}, stored)
 	if err != nil {
-		rows.Close()
 		return nil, j.run.Known, err
 	}
 	if !l.pending.Staging.Ended {
@@ -77,8 +76,7 @@ func (j *resolvedJob) stage(ctx context.Context, target *mysql.Sink) (stored []b
 	if err == nil {
 		err = l.runSteps(ctx, table, rows)
 	}
-	rows.Close()
-	l.uploading.Wait()
+	l.close()
 	done := l.lastCommit()
 	if err == nil {
 		stored, err = json.Marshal(done)

@@ -49,6 +49,14 @@ func TestAFailingAccountHoldsUpNoOtherAndARetryReadsWhatIsLeft(t *testing.T) {
 	}
 }
 
+func TestNoSliceIsSaidToBeLoadedIfAllFailed(t *testing.T) {
+	a := sourcetest.Serve(t, func(*http.Request, string) (int, string) { return http.StatusForbidden, "no" })
+	r := a.Start(`"httpUrl": "API/${shop}", "forEach": {"shop": ["a", "b"]}, ` + byCursor).Read(sourcetest.Never)
+	if r.Expect("", "1 more failed"); strings.Contains(r.Err.Error(), "loaded") {
+		t.Error(r.Err)
+	}
+}
+
 func TestASliceThatMovedKeepsItsCursor(t *testing.T) {
 	a := sourcetest.Script(t, sourcetest.Replies{
 		"/a?s=0&page=1": `{"total":3,"data":[{"id":1},{"id":2}]}`,

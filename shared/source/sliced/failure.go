@@ -120,7 +120,7 @@ func (e *engine) incomplete() error {
 	case wait != nil:
 		return wait
 	case len(failures) > 0:
-		return summarize(failures)
+		return summarize(failures, e.state.Levels[e.depth()].Read > 0)
 	case e.state.Due < len(e.postponed):
 		return &fault.Wait{Until: e.o.Clock.Now(), Reason: "slices that were set aside are to be read"}
 	}
@@ -133,7 +133,7 @@ func (e *engine) incomplete() error {
 	return e.state.End(e.reader.Each)
 }
 
-func summarize(failures []failure) error {
+func summarize(failures []failure, someLoaded bool) error {
 	const named = 10
 	first := failures[0]
 	err := fault.At(fault.Stored{Text: first.Error, Parts: first.Parts}, "for %s", first.Name)
@@ -148,7 +148,9 @@ func summarize(failures []failure) error {
 	if strings.HasPrefix(first.Error, "HTTP 404") {
 		remedy += `; if some have no such list, skip them with "onReply": [{"status": 404, "then": "skip"}]`
 	}
-	err = fmt.Errorf("%w; %w", err, fault.Remedy(remedy))
+	if someLoaded {
+		err = fmt.Errorf("%w; %w", err, fault.Remedy(remedy))
+	}
 	if slices.ContainsFunc(failures, func(f failure) bool { return !f.Permanent }) {
 		return err
 	}

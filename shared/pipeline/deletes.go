@@ -179,6 +179,9 @@ func (l *loader) noteGaps(g gaps) {
 	if g.Keyless > 0 {
 		l.notes = append(l.notes, fmt.Sprintf("the transform fails for %d dirty records before it gives their key, so no row was deleted for being absent: correct it, or filter them out", g.Keyless))
 	}
+	if l.visitsOneTime() {
+		l.notes = append(l.notes, `the parents are those of the run's time, so the rows of other parents were kept: if they are all, give "deletes" the "where" TRUE`)
+	}
 	if g.Unnamed {
 		l.notes = append(l.notes, "some flagged records have no key, so they name no row to delete")
 	}

@@ -66,7 +66,7 @@ func diff(ctx context.Context, run Run, env Env, examples int) (DiffResult, erro
 		return DiffResult{}, err
 	}
 	defer table.Close()
-	if err := j.startComparing(ctx, table); err != nil {
+	if err := cmp.Or(j.startComparing(ctx, table), j.findTimedSets(ctx)); err != nil {
 		return DiffResult{}, err
 	}
 	d := &differ{

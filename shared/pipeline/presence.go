@@ -64,7 +64,7 @@ type presence struct {
 func (j *resolvedJob) newPresence(table *mysql.Sink, gaps *gaps, fromStart bool) *presence {
 	reader, deletes := &j.sync.Reader, j.sync.Writer.MySQL.Deletes
 	p := &presence{resolvedJob: j, table: table, key: table.Key(), gaps: gaps}
-	p.complete = (reader.Incremental == nil || j.fullRead) && (deletes == nil || !deletes.Partial) && !j.visits.Partial
+	p.complete = (reader.Incremental == nil || j.fullRead) && (deletes == nil || !deletes.Partial) && !j.visits.Partial && !j.visitsOneTime()
 	uses := j.params.Uses(param.Texts(reader.Loaded().Request)...)
 	if deletes == nil && (uses.Time || reader.Window != nil || p.constantInKey() != "") { // A diff of one day among many.
 		p.complete = false

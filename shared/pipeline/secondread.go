@@ -91,7 +91,7 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (s
 // paramsUntil returns the parameters for a second read that goes on to a later time than the run's, where an edit moves a
 // record if the API lists by last change. It is nil if no end follows the run's time, or the later request is for another list.
 func (l *loader) paramsUntil(ctx context.Context, until time.Time) (*param.Set, error) {
-	if !l.removesRows() || l.run.Backfill || !until.After(l.run.Cyctime) {
+	if !l.removesRows() && !l.replacesSet() || l.run.Backfill || !until.After(l.run.Cyctime) {
 		return nil, nil
 	}
 	laterRun := l.run
@@ -150,7 +150,7 @@ func (l *loader) findDropped(ctx context.Context, target keyedTarget) error {
 
 // replacesSet reports whether the load's records take the place of the job's set, which has listed the same ones.
 func (l *loader) replacesSet() bool {
-	return l.keepsSet() && (l.follower == nil || l.fullRead) && !l.run.Backfill && l.visits.Changes == nil && !l.visits.Timed && !l.asksByTime()
+	return l.keepsSet() && (l.follower == nil && !l.asksByTime() || l.fullRead) && !l.run.Backfill && l.visits.Changes == nil && !l.visits.Timed
 }
 
 func (l *loader) findAbsentParents(ctx context.Context) error {

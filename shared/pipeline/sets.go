@@ -66,10 +66,36 @@ func (j *resolvedJob) asksByTime() bool {
 // setsToRead gives a run the lists of its own time. One that answers for its whole table gets the latest lists,
 // since by an older one it would remove rows that exist.
 func (j *resolvedJob) setsToRead() *state.Sets {
-	if w := j.sync.Writer.MySQL; w != nil && (w.Swap || w.Deletes != nil && !w.Deletes.Partial && !j.params.Uses(w.Deletes.Where).Time) {
+	if w := j.sync.Writer.MySQL; w != nil && (w.Swap || w.Deletes != nil && w.Deletes.Where != "" && !j.params.Uses(w.Deletes.Where).Time) {
 		return j.sets()
 	}
 	return j.sets().For(j.run.Cyctime)
+}
+
+// visitsOneTime reports whether the parents are only those of one time, such as a day, and no "where" says which rows
+// that covers. A row under any other parent may then be another day's.
+func (j *resolvedJob) visitsOneTime() bool {
+	deletes := j.deletes()
+	return j.visits.Timed && (deletes == nil || deletes.Where == "")
+}
+
+// findTimedSets sets visits.Timed for a read that is no load.
+func (j *resolvedJob) findTimedSets(ctx context.Context) error {
+	for _, list := range j.sync.Reader.ForEach {
+		if list.Set == "" {
+			continue
+		}
+		name, err := j.params.Expand(list.Set, param.Plain)
+		if err != nil {
+			return err
+		}
+		set, err := j.sets().Current(ctx, name)
+		if err != nil {
+			return err
+		}
+		j.visits.Timed = j.visits.Timed || set != nil && !set.Cyctime.IsZero()
+	}
+	return nil
 }
 
 // publishSet makes a load's rows the current version of the job's set, with those that it had no reason to read. It is repeatable.

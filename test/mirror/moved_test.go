@@ -1,15 +1,29 @@
 package mirror_test
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"ferry/localstack/must"
+	"ferry/shared/data/state"
+	"ferry/shared/jobfile"
+	"ferry/shared/pipeline"
 )
 
-const removingAll = upsert + `, "deletes": {"where": "TRUE"}`
+const (
+	removingAll = upsert + `, "deletes": {"where": "TRUE"}`
+
+	runTime      = `$[yyyy-MM-dd]T$[HH:mm:ss]Z`
+	inWindows    = `"requestParams": {"since": "${window.start}", "until": "${window.end}"}, "window": {"step": "10d"`
+	fullRead     = `"incremental": {"field": "name", "start": "2027-02-01T00:00:00Z", "fullRead": "1m"}`
+	cursorAndEnd = `"requestParams": {"since": "${cursor}", "until": "` + runTime + `"}, ` + fullRead
+)
 
 // serveByChange lists 20 records by their last change, between the request's since and until. Record 1 is edited as each
 // later run starts, and the last record is deleted.
@@ -34,17 +48,12 @@ func (w *world) serveByChange() {
 }
 
 func TestARecordThatIsEditedAfterTheRunsTimeKeepsItsRow(t *testing.T) {
-	const (
-		now      = `$[yyyy-MM-dd]T$[HH:mm:ss]Z`
-		windows  = `"requestParams": {"since": "${window.start}", "until": "${window.end}"}, "window": {"step": "10d"`
-		fullRead = `"incremental": {"field": "name", "start": "2027-02-01T00:00:00Z", "fullRead": "1m"}`
-	)
 	for name, c := range map[string]struct{ reader, writer string }{
-		"windows":             {windows + `, "from": "2027-02-01"}`, removingAll},
-		"windows and a swap":  {windows + `, "from": "$[yyyy-MM-dd-30]", "to": "` + now + `"}`, swapping},
-		"incremental windows": {windows + `}, ` + fullRead, removingAll},
-		"an end":              {`"requestParams": {"until": "` + now + `"}`, swapping},
-		"a cursor and an end": {`"requestParams": {"since": "${cursor}", "until": "` + now + `"}, ` + fullRead, removingAll},
+		"windows":             {inWindows + `, "from": "2027-02-01"}`, removingAll},
+		"windows and a swap":  {inWindows + `, "from": "$[yyyy-MM-dd-30]", "to": "` + runTime + `"}`, swapping},
+		"incremental windows": {inWindows + `}, ` + fullRead, removingAll},
+		"an end":              {`"requestParams": {"until": "` + runTime + `"}`, swapping},
+		"a cursor and an end": {cursorAndEnd, removingAll},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newTokenWorld(t, items, c.writer)
@@ -106,4 +115,64 @@ func TestTheResultSaysHowManyMarkedRowsCameBack(t *testing.T) {
 	if gone, back := w.load(named(1, 15)), w.load(named(1, 18)); slices.ContainsFunc(gone.Notes, saysBack) || !slices.ContainsFunc(back.Notes, saysBack) {
 		t.Errorf("the notes are %q, and then %q", gone.Notes, back.Notes)
 	}
+}
+
+// listParents runs a job that only publishes the ids of the API's records, for the world's own job to visit.
+func (w *world) listParents(keys string) {
+	w.t.Helper()
+	file, err := jobfile.Parse(fmt.Appendf(nil, `{"timeZone": "UTC", "job": {"content": [{"writer": {"name": "streamwriter", "parameter": {"print": false}},
+		"reader": {"name": "httpreader", "parameter": {"httpUrl": %q, "resultChannel": "data", "column": ["id"], %s,
+		"redisParamsConfig": {"isEnable": true, "paramsKey": "orders", "column": ["id"], "key": ["id"]}}}}]}}`, w.url, keys), jobfile.Options{Name: "orders"})
+	must.Do(w.t, err)
+	run := *w.next()
+	run.Job, run.Claim.Job, run.Claim.Fence, run.Claim.Checkpoints = file.Job, "orders", 1, noCheckpoints{}
+	w.clock.Advance(10 * time.Minute)
+	env := w.env()
+	env.Stdout = io.Discard
+	w.ok(pipeline.Execute(w.t.Context(), run, env))
+}
+
+type noCheckpoints struct{}
+
+func (noCheckpoints) Load(context.Context) ([]byte, error) { return nil, nil }
+func (noCheckpoints) Save(context.Context, []byte) error   { return nil }
+
+func TestAParentThatIsEditedAfterTheRunsTimeStaysInItsSet(t *testing.T) {
+	for name, keys := range map[string]string{
+		"windows":             inWindows + `, "from": "2027-02-01"}`,
+		"a cursor and an end": cursorAndEnd,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "", removing)
+			w.serveByChange()
+			w.listParents(keys)
+			w.listParents(keys)
+			if set := must.Get(state.NewSets(w.files, w.clock.Now).Current(t.Context(), "orders")); set.Len != 19 {
+				t.Errorf("the set has %d parents", set.Len)
+			}
+		})
+	}
+}
+
+func TestTheChildrenOfOtherDaysParentsKeepTheirRows(t *testing.T) {
+	w := newWorld(t, lines, removing+`, "column": ["*"]`)
+	w.path, w.reader = "/orders/${order.id}", byCursor+`, "column": [{"name": "order", "value": "${order.id}"}, "sku"], "forEach": {"order": {"set": "orders"}}`
+	s := &shop{lines: map[int]string{1: "a", 2: "ab", 3: "ab"}}
+	s.open(w)
+	const byDay = `"requestParams": {"since": "$[yyyyMMdd]"}`
+	s.changed = []int{1, 2}
+	w.listParents(byDay)
+	w.ok(w.try())
+
+	w.clock.Advance(24 * time.Hour)
+	s.changed, s.lines[2] = []int{2, 3}, "a"
+	w.listParents(byDay)
+	w.says(fmt.Sprint(w.ok(w.try()).Notes), "the rows of other parents were kept")
+	w.want(allLines, "1a 2a 3a 3b")
+	if diff := w.diff(); diff.Count() > 0 {
+		t.Errorf("the diff finds %+v", diff)
+	}
+
+	w.writer = removingAll + `, "column": ["*"]`
+	w.deleted(w.ok(w.try()), 1)
 }

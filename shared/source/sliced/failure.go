@@ -144,12 +144,11 @@ func summarize(failures []failure, someLoaded bool) error {
 		}
 		err = fmt.Errorf("%w; %d more failed: %s", err, len(others), strings.Join(names, "; "))
 	}
-	remedy := "the other slices were loaded, and a retry reads only what is left"
-	if strings.HasPrefix(first.Error, "HTTP 404") {
-		remedy += `; if some have no such list, skip them with "onReply": [{"status": 404, "then": "skip"}]`
-	}
 	if someLoaded {
-		err = fmt.Errorf("%w; %w", err, fault.Remedy(remedy))
+		err = fmt.Errorf("%w; %w", err, fault.Remedy("the other slices were loaded, and a retry reads only what is left"))
+	}
+	if strings.HasPrefix(first.Error, "HTTP 404") {
+		err = fmt.Errorf("%w; %w", err, fault.Remedy(`if some have no such list, skip them with "onReply": [{"status": 404, "then": "skip"}]`))
 	}
 	if slices.ContainsFunc(failures, func(f failure) bool { return !f.Permanent }) {
 		return err

@@ -3,8 +3,10 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"ferry/shared/source"
+	"ferry/shared/source/reply"
 )
 
 // finish does what cannot be taken back, if the guards let it: it deletes, completes the target and saves the job's state.
@@ -26,6 +28,9 @@ func (l *loader) guardRead(outcome source.Outcome) error {
 	}
 	if outcome.Status == source.Moved {
 		l.notes = append(l.notes, "the source moved while it was read: "+outcome.Reason)
+	}
+	if read := l.lastCommit().Read; l.mayBeCapped() && reply.IsUsualCap(read) {
+		l.notes = append(l.notes, fmt.Sprintf("the list ends at exactly %d records, a usual limit: if the API has more, page by a keyset or use a window", read))
 	}
 	return nil
 }

@@ -179,12 +179,16 @@ func (l *loader) guardDeletes(ctx context.Context, done checkpoint, changes *mys
 	return cmp.Or(err, refusal)
 }
 
+// mayBeCapped reports whether the run's records are those of one list, which the API could cut short with no sign.
+func (l *loader) mayBeCapped() bool {
+	reader := &l.sync.Reader
+	return reader.Paging != nil && reader.Paging.Kind != job.PagingKeyset && !reader.Paging.IgnoreTotal && reader.Each == nil && !l.layout.Sliced()
+}
+
 // checkCap refuses deletes after a single list that ends exactly at a usual cap. An API that caps its total too gives no
 // other sign, and the records that new ones have pushed past the cap look deleted.
 func (l *loader) checkCap(done checkpoint, shrink fault.Shrink) error {
-	reader := &l.sync.Reader
-	mayBeCapped := reader.Paging != nil && reader.Paging.Kind != job.PagingKeyset && !reader.Paging.IgnoreTotal && reader.Each == nil && !l.layout.Sliced()
-	if !mayBeCapped || !l.presence.complete || shrink.Removed <= l.run.AcceptedRemoval {
+	if !l.mayBeCapped() || !l.presence.complete || shrink.Removed <= l.run.AcceptedRemoval {
 		return nil
 	}
 	// A list that moves gives some records twice, and one that is filtered gives fewer rows.

@@ -94,8 +94,11 @@ func TestAnElementThatMovesToAnotherArrayKeepsItsRow(t *testing.T) {
 
 func TestAListThatEndsAtAUsualCapDeletesOnlyIfToldTo(t *testing.T) {
 	w := newTokenWorld(t, items, removing)
-	w.load(named(1, 990))
-	w.deleted(w.load(named(1, 1000)), 0)
+	saysCap := func(note string) bool { return strings.Contains(note, "exactly 1000 records") }
+	below, at := w.load(named(1, 990)), w.load(named(1, 1000))
+	if w.deleted(at, 0); slices.ContainsFunc(below.Notes, saysCap) || !slices.ContainsFunc(at.Notes, saysCap) {
+		t.Errorf("the notes are %q, and then %q", below.Notes, at.Notes)
+	}
 	w.serve(named(201, 1200))
 	for range 2 {
 		w.refuses("exactly 1000 records", "would remove 200 of the 1200 rows", `"checkTotal": false`)

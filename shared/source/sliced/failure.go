@@ -126,7 +126,7 @@ func (e *engine) incomplete() error {
 	}
 	for _, counts := range e.state.Levels { // A few changed parents may well all be skipped.
 		if counts.Skipped > 0 && counts.Read == 0 && (!e.o.ChangesOnly || counts.Skipped >= maxFailuresInARow) {
-			return fault.Permanent(fmt.Errorf("onReply skipped every slice (%d), so nothing shows that the request is right: %s",
+			return fault.Permanent(fmt.Errorf("onReply skipped every slice (%d), so nothing shows that the request is right: %s; once that is corrected, start the run afresh",
 				counts.Skipped, cmp.Or(e.lastSkip, "see the run's result")))
 		}
 	}

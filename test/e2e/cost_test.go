@@ -147,7 +147,7 @@ func TestWhatManyRunsAtOnceCost(t *testing.T) {
 	}
 }
 
-var chain = flag.Int("chain", 10, "how many jobs the chain of dependsOn has")
+var chain = flag.Int("chain", 30, "how many jobs the chain of dependsOn has; in a short one, the calls that racing runners repeat outweigh the rest")
 
 func TestAChainOfJobsCostsCallsInProportion(t *testing.T) {
 	s := openShop(t, stack.Options{})

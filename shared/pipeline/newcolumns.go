@@ -85,7 +85,7 @@ func alterationNotes(changes []mysql.Alteration) (notes []string) {
 	added, widened := addedColumns(changes), map[string]mysql.Alteration{}
 	if added != nil {
 		slices.Sort(added)
-		notes = append(notes, "added to the table: "+strings.Join(added, ", ")+"; any row that this run did not read holds NULL there until the next full read")
+		notes = append(notes, "added to the table: "+strings.Join(added, ", ")+"; rows that this run did not read hold NULL there until the next full read")
 	}
 	for _, change := range changes {
 		if first, again := widened[change.Column]; again {

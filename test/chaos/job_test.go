@@ -138,7 +138,7 @@ func newVariant(n int) variant {
 	case 2, 5, 9:
 		v.replay = !v.target.query
 	case 4, 8:
-		if v.target.name == "truncate" {
+		if v.target.name == "truncate" && v.source.name != "incremental" { // Such a job is refused unless it has postSql.
 			v.target = target{name: "truncate with no SELECT", clears: true, noSelect: true, writer: `"preSql": ["TRUNCATE TABLE @table"]`}
 		}
 	case 6, 10:

@@ -42,7 +42,7 @@ type contender struct {
 
 var (
 	ferry         = contender{name: "ferry", run: runFerry}
-	ferryDeleting = contender{name: "ferry-deletes", run: runFerryDeleting}
+	ferryDeleting = deleting(ferry)
 	bento         = contender{name: "bento", run: runBento}
 )
 
@@ -121,15 +121,17 @@ func runFerry(ctx context.Context, c course) (usage, error) {
 	return c.measure(run(path))
 }
 
-// runFerryDeleting first gives the table a row to delete for each thousand records.
-func runFerryDeleting(ctx context.Context, c course) (usage, error) {
-	others := strings.Join(c.each(column.name)[1:], ", ")
-	_, err := c.db.pool.ExecContext(ctx, fmt.Sprintf("INSERT INTO loaded (id, %s) SELECT id + 1000000000, %[1]s FROM loaded LIMIT %d", others, c.records/1000+1))
-	if err != nil {
-		return usage{}, err
-	}
-	c.deletes = true
-	return runFerry(ctx, c)
+// deleting gives a contender's job deletes, and its table one row in a thousand that the API lacks.
+func deleting(who contender) contender {
+	return contender{name: who.name + "-deletes", run: func(ctx context.Context, c course) (usage, error) {
+		others := strings.Join(c.each(column.name)[1:], ", ")
+		_, err := c.db.pool.ExecContext(ctx, fmt.Sprintf("INSERT INTO loaded (id, %s) SELECT id + 1000000000, %[1]s FROM loaded LIMIT %d", others, c.records/1000+1))
+		if err != nil {
+			return usage{}, err
+		}
+		c.deletes = true
+		return who.run(ctx, c)
+	}}
 }
 
 func ferryAt(program string) contender {

@@ -79,7 +79,7 @@ func workloads() []*workload {
 		{name: "backfill", group: wide, load: load{dataset: small}, sizes: []int{36, 365}, contenders: []contender{backfillDays}},
 
 		{name: "five-million", group: huge, load: load{dataset: bulk}, sizes: []int{5_000_000}, contenders: []contender{ferry, ferryDeleting}},
-		{name: "five-million-deletes", group: huge, load: load{dataset: reload, reader: byCursor}, sizes: []int{5_000_000}, contenders: []contender{ferry, ferryDeleting}},
+		{name: "five-million-deletes", group: huge, load: load{dataset: reload, reader: byCursor}, sizes: []int{5_000_000}, contenders: []contender{ferry, ferryDeleting, deleting(deployed)}},
 		{name: "schedules", group: huge, load: load{dataset: small}, sizes: []int{1000, 10_000}, contenders: []contender{expandSchedules}},
 		{name: "runs", group: huge, load: load{dataset: small}, sizes: []int{10_000, 100_000}, contenders: []contender{listRuns}},
 	}

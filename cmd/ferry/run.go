@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ferry/shared/base/fault"
+	"ferry/shared/base/gcpace"
 	"ferry/shared/base/terminal"
 	"ferry/shared/data/tally"
 	"ferry/shared/jobfile"
@@ -120,7 +121,7 @@ func (a *app) runLocal(ctx context.Context, run *localrun.Run, local *localJob) 
 
 // work executes a claimed run to its end, sitting out long waits. An interrupt commits what has been read.
 func (a *app) work(ctx context.Context, run *localrun.Run, local *localJob, replay *pipeline.Replay) (tally.Result, error) {
-	paceCollector()
+	gcpace.Start()
 	env := a.localEnv(a.state(), local.credentials)
 	env.Stop = ctx.Done()
 	if terminal.Is(a.stderr) && local.job.Sync != nil && local.job.Sync.Writer.MySQL != nil {

@@ -2,6 +2,12 @@
 // the invocation's time is nearly up.
 package main
 
-import "ferry/shared/cloud/entry"
+import (
+	"ferry/shared/base/gcpace"
+	"ferry/shared/cloud/entry"
+)
 
-func main() { entry.Serve(newRunner, (*runner).handle, (*runner).doTask) }
+func main() {
+	gcpace.Start()
+	entry.Serve(newRunner, (*runner).handle, (*runner).doTask)
+}

@@ -1,4 +1,5 @@
-package main
+// Package gcpace suits garbage collection to a load.
+package gcpace
 
 import (
 	"os"
@@ -8,8 +9,8 @@ import (
 	"sync"
 )
 
-// paceCollector suits garbage collection to a load, unless the user has set GOGC.
-var paceCollector = sync.OnceFunc(func() {
+// Start sets the pace for the rest of the process, unless the user has set GOGC.
+var Start = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		keepPace()
 	}

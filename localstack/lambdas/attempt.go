@@ -37,7 +37,9 @@ func (s *Service) start(e event, ended func(Invocation)) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.running = slices.DeleteFunc(s.running, func(other *attempt) bool { return other == a })
-		if a.process != nil {
+		if a.frozen { // A signal takes a moment, in which the process has answered. It would never take another event.
+			_ = a.process.handle.Kill() // It may have ended.
+		} else if a.process != nil {
 			s.idle[f.Name] = append(s.idle[f.Name], a.process)
 		}
 		ended(result)

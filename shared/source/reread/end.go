@@ -181,12 +181,20 @@ func (l *Listing) whyKeyIsNeeded(end End, same bool) string {
 	case l.table.Keyed || same:
 		return ""
 	case moved && (s.Doubled || l.Rereading() && pass.Unordered):
-		return "a record came twice"
+		return cameTwice
 	case !s.ByID && (end.LeftBehind || l.Rereading() && pass.Known < s.Loaded-pass.New):
 		return "a record was changed or deleted after it had been read"
 	}
 	return ""
 }
+
+const cameTwice = "a record came twice"
+
+// ErrDoubled is for a list that is given up while HasDoubled, and so never comes to the end that would judge it.
+var ErrDoubled = errNeedsKey(cameTwice)
+
+// HasDoubled reports whether a table with no key has been given an id twice by a list that has moved.
+func (s State) HasDoubled() bool { return s.ByID && s.Doubled && (s.Pass.Unordered || s.Number > 1) }
 
 func errNeedsKey(why string) error {
 	return fault.Permanent(fmt.Errorf("the source moved while it was read: %s, and a table with no key cannot keep one row for it. "+

@@ -14,6 +14,7 @@ import (
 	"ferry/shared/data/record"
 	"ferry/shared/job"
 	"ferry/shared/source/paged"
+	"ferry/shared/source/reread"
 )
 
 // maxRemembered is the most records of one window whose hashes are kept in memory.
@@ -27,6 +28,7 @@ type overlap struct {
 
 	Loaded []*loadedPart `json:"loaded,omitempty"` // Of the windows that this one replaces.
 
+	Doubled bool `json:"doubled,omitempty"` // A record was loaded twice, which the window's halves would not notice.
 	Again   bool `json:"again,omitempty"`   // A record was held back, so the window is to be read once more.
 	Repeats int  `json:"repeats,omitempty"` // How often it has been.
 
@@ -96,6 +98,9 @@ func (s *slice) loadedPart() *loadedPart {
 
 // halve replaces a window that the API will not serve whole with its two halves.
 func (e *engine) halve(s *slice, cause error) error {
+	if s.Doubled {
+		return e.fail(s, reread.ErrDoubled)
+	}
 	first, second, ok := e.windows.halve(s.Window)
 	if !ok {
 		return e.fail(s, fault.Permanent(fmt.Errorf("%w; the window cannot be halved, as window.format has no finer unit: "+
@@ -206,6 +211,7 @@ func (e *engine) mayBeOlder(s *slice, text string, hash uint64) bool {
 // newRecords counts a window's page and returns those of its records that are to be loaded.
 func (e *engine) newRecords(s *slice, r result) []string {
 	e.learnPrecision(s, r.Texts)
+	s.Doubled = r.Doubled
 	texts := make([]string, 0, len(r.Texts))
 	for i, text := range r.Texts {
 		switch {

@@ -158,6 +158,19 @@ func TestAWindowWithAUsualCapOfRecordsIsHalved(t *testing.T) {
 	}
 }
 
+func TestHalvingAWindowDoesNotHideThatARecordCameTwice(t *testing.T) {
+	a := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
+		pages := map[string][]int{"1": {1, 2, 3}, "2": {4, 5, 2}, "3": {6, 7, 8}}
+		if r.FormValue("from") != strconv.FormatInt(sourcetest.Now.Unix()-100, 10) || r.FormValue("to") != strconv.FormatInt(sourcetest.Now.Unix(), 10) {
+			pages = nil
+		}
+		return http.StatusOK, records(pages[r.FormValue("page")]...)
+	})
+	a.Start(`"httpUrl": "API/?from=${window.start}&to=${window.end}", "pagination": {"type": "page"},
+		"window": {"from": "`+strconv.FormatInt(sourcetest.Now.Unix()-100, 10)+`", "step": "100s", "format": "seconds", "maxRecords": 8}`).
+		Read(sourcetest.Never).Expect("1 2 3 4 5 2", "a record came twice")
+}
+
 func TestAWindowThatCannotBeHalvedFailsByName(t *testing.T) {
 	r := sourcetest.Serve(t, capped([]int{5, 5, 5, 5, 5}, 4, true)).Start(lastSeconds(`, "maxRecords": 3`)).Read(sourcetest.Never)
 	r.Expect("", "cannot be halved")

@@ -49,6 +49,18 @@ func renameLastToFirst(a *api) {
 	last.name = -1
 }
 
+func TestChildrenOfAnEditedParentAreLoaded(t *testing.T) {
+	for _, paging := range []string{"cursor", "keyset"} {
+		s := scenario{Rows: 40, Groups: 12, Size: 5, Order: "last updated", Paging: paging, Mode: incremental, Requests: 1}
+		tr := newTrial(t, s, nil, afterRequest(1, func(a *api) { a.update(&a.groups[0]) })) // It goes from the last page to the first.
+		t.Cleanup(tr.server.Close)
+		result, _, err := tr.run(false)
+		if wrong := tr.compare(tr.api.snapshot(), result); err != nil || wrong != "" {
+			t.Errorf("by %s: %s, %v", paging, wrong, err)
+		}
+	}
+}
+
 func TestEditedRecordKeepsItsRow(t *testing.T) {
 	changes := map[string]func(*api){
 		"moves":                     renameLastToFirst,

@@ -110,8 +110,8 @@ func (s scenario) swaps() bool { return s.Mode == swap || s.Mode == keylessSwap 
 
 // showsMovement reports whether one pass has a sign of every change that could hide a record: a total, which no two changes leave as it was.
 func (s scenario) showsMovement() bool {
-	// An edit to a record with no id is a delete and an insert, and a time with no zone does not show that it is new.
-	cancels := s.HiddenKey && strings.ContainsAny(s.Changes, "um") && (s.TimeForm == "no zone" || s.TimeForm == "date")
+	// An edit to a record with no id is a delete and an insert. Its time shows that only if it has a zone and ends a page.
+	cancels := s.HiddenKey && strings.ContainsAny(s.Changes, "um")
 	return s.Total && len(s.Changes) == 1 && !cancels && !s.ReadOnce && *command == ""
 }
 

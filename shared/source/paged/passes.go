@@ -85,7 +85,7 @@ func (l *listing) needsFollowing(s progress) bool {
 	canFallShort := s.reportedTotal() > 0 && !l.rules.ignoreTotal
 	canDoubleChildren := l.spec.Child != nil && !l.keyed
 	return !l.passes.Followed() && !l.run.ReadsOnce() &&
-		(l.mayHavePageZero(s) || !s.Done && (l.rules.proof(s) == reread.NoProof || l.run.KeepsEdited() || canFallShort || canDoubleChildren))
+		(l.mayHavePageZero(s) || !s.Done && (l.rules.proof(s) == reread.NoProof || l.passes.KeepsEdited() || canFallShort || canDoubleChildren))
 }
 
 func (l *listing) passPage(s progress, f *fetch, fresh int) reread.Page {

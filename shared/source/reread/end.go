@@ -146,7 +146,7 @@ func (l *Listing) settled(end End, same bool) (d Decision, ok bool) {
 		return withEdited, true
 	case linked:
 		// No unchanged record is missing. One that an edit has moved behind the reader is.
-		return confirmed, !l.knowsRecords() || !l.run.keepEdited && (!end.ArrivedBehind || s.Number > 1)
+		return confirmed, !l.knowsRecords() || !l.KeepsEdited() && (!end.ArrivedBehind || s.Number > 1)
 	case l.endsWithSample():
 		const fewestPages = 3
 		return l.sampled(), end.Checked || pass.Pages < fewestPages || !l.knowsRecords() || !l.run.affordsRequest(pass.Replies)

@@ -47,9 +47,6 @@ func NewRun(spec job.Reader, o source.Options) *Run {
 // MustConfirm reports whether each listing has to be confirmed, whatever requests that takes.
 func (r *Run) MustConfirm() bool { return r.confirm }
 
-// KeepsEdited reports whether a listing that may lack an edited record has to be read again.
-func (r *Run) KeepsEdited() bool { return r.keepEdited }
-
 // ReadsOnce reports whether one pass will do: the job says that its source does not move, or this is a preview.
 func (r *Run) ReadsOnce() bool { return r.readOnce }
 
@@ -170,6 +167,10 @@ func (l *Listing) Follow() { l.State.Number = 1 }
 
 // Followed reports whether the list can be read again.
 func (l *Listing) Followed() bool { return l.State.Number > 0 }
+
+// KeepsEdited reports whether the list must also give the records that an edit moves behind the reader.
+// A confirmed read needs such a parent, as its children may well be unchanged.
+func (l *Listing) KeepsEdited() bool { return l.run.keepEdited || l.run.confirm && l.table.Parents }
 
 // Rereading reports whether the first pass is over.
 func (l *Listing) Rereading() bool { return l.State.Number > 1 }

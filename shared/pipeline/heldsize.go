@@ -34,7 +34,7 @@ func (l *loader) loadHeld(ctx context.Context, key string) (_ mysql.Clearing, fo
 	return held.Clearing, version != "", err
 }
 
-// measureClearing returns what preSql is about to clear, or what is held if that is more.
+// measureClearing returns what preSql is about to clear, or what is held if the rows cannot be counted.
 func (l *loader) measureClearing(ctx context.Context) (mysql.Clearing, error) {
 	c, err := l.table.CountClearing(ctx, l.sync.Writer.MySQL.ShrinkLimit())
 	if errors.Is(err, mysql.ErrCannotCount) {

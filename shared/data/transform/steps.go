@@ -77,7 +77,7 @@ func (c *compiler) choice(para string, choices ...string) string {
 	return cmp.Or(choice, choices[0])
 }
 
-// reaching is the cell's text, which must have at least start characters.
+// textOfAtLeast is the cell's text, which must have at least start characters.
 func (c *compiler) textOfAtLeast(cell *node, start int) *node {
 	return c.strict(text, func(m *machine, _ *value, a []*value) *value {
 		if utf8.RuneCountInString(a[0].text) < start {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"ferry/localstack/must"
+	"ferry/shared/base/collect"
 )
 
 func (u *user) write(name, text string) {
@@ -32,7 +33,7 @@ func newGitUser(t *testing.T, moreStreams string) (*user, *gitAPI) {
 
 func (u *user) askedOnce(requests []string) {
 	u.t.Helper()
-	if distinct := slices.Compact(slices.Sorted(slices.Values(requests))); len(distinct) != len(requests) {
+	if distinct := collect.Distinct(requests); len(distinct) != len(requests) {
 		u.t.Errorf("a request was made twice:\n%s", strings.Join(requests, "\n"))
 	}
 }

@@ -117,11 +117,10 @@ func choose(names, rivals []string) ([]*trial, error) {
 
 // keepContenders returns the trials of the contenders with these names, each of which must have one.
 func keepContenders(trials []*trial, names []string) ([]*trial, error) {
-	present := collect.Map(trials, func(t *trial) string { return t.contender.name })
-	slices.Sort(present)
+	present := collect.Distinct(collect.Map(trials, func(t *trial) string { return t.contender.name }))
 	for _, name := range names {
 		if !slices.Contains(present, name) {
-			return nil, fmt.Errorf("-by: these workloads have no contender %q: choose from %q", name, slices.Compact(present))
+			return nil, fmt.Errorf("-by: these workloads have no contender %q: choose from %q", name, present)
 		}
 	}
 	return slices.DeleteFunc(trials, func(t *trial) bool { return !slices.Contains(names, t.contender.name) }), nil

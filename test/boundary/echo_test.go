@@ -6,9 +6,10 @@ import (
 	"html"
 	"net/http"
 	"net/http/httputil"
-	"slices"
 	"strings"
 	"sync"
+
+	"ferry/shared/base/collect"
 )
 
 // echo is an API that gives back every canary that a place has ever sent it: in the records of
@@ -35,7 +36,7 @@ func (e *echo) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		marks = append(marks, mark(place))
 	}
 	e.mu.Lock()
-	marks = slices.Compact(slices.Sorted(slices.Values(append(marks, e.sent[place]...))))
+	marks = collect.Distinct(append(marks, e.sent[place]...))
 	e.sent[place] = marks
 	e.mu.Unlock()
 

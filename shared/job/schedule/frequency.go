@@ -139,6 +139,5 @@ func sameEveryHour(times []time.Duration) bool {
 }
 
 func formatTimes(times []time.Duration) string {
-	texts := collect.Map(times, func(t time.Duration) string { return strings.TrimSuffix(epoch.Add(t).Format(time.TimeOnly), ":00") })
-	return strings.Join(texts, ",")
+	return collect.Join(times, ",", func(t time.Duration) string { return strings.TrimSuffix(epoch.Add(t).Format(time.TimeOnly), ":00") })
 }

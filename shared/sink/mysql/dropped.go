@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"ferry/shared/base/collect"
 	"ferry/shared/sink/mysqlconn"
@@ -23,8 +22,8 @@ func (s *Sink) ScanDropped(ctx context.Context, visit func(key []byte)) error {
 }
 
 func (s *Sink) droppedCondition() string {
-	sameKey := collect.Map(s.layout.keyColumns(), func(c *column) string {
+	sameKey := collect.Join(s.layout.keyColumns(), " AND ", func(c *column) string {
 		return fmt.Sprintf("ferry_new.%s<=>%s.%[1]s", mysqlconn.Quote(c.name), s.target)
 	})
-	return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s ferry_new WHERE %s%s)", s.shadow.fresh, s.layout.keyDefaults, strings.Join(sameKey, " AND "))
+	return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s ferry_new WHERE %s%s)", s.shadow.fresh, s.layout.keyDefaults, sameKey)
 }

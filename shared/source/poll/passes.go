@@ -42,7 +42,7 @@ func (s *poller) startPasses(r job.Reader, first map[*entry]value) {
 func (s *poller) takePage(ctx context.Context, page *source.Page, a response, total int64, short error) (err error) {
 	mayHavePageZero := s.fromOne != nil && s.at.Totals.Total == 0
 	if s.at.Requests == 1 && !s.passes.Followed() && s.mayReread &&
-		(mayHavePageZero || !s.at.Done && (s.proof == reread.NoProof || s.KeepEdited || total > 0)) {
+		(mayHavePageZero || !s.at.Done && (s.proof == reread.NoProof || s.passes.KeepsEdited() || total > 0)) {
 		s.passes.Follow()
 	}
 	if !s.passes.Followed() {

@@ -2,11 +2,11 @@ package reread
 
 import (
 	"errors"
-	"maps"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/hashset"
 )
@@ -37,8 +37,7 @@ func (t *pageTaker) comparesFields() bool {
 
 // sumFields adds a page to the pass's sums. The first pass also remembers values of the page's own that a later one may meet elsewhere.
 func (t *pageTaker) sumFields() {
-	sums := fieldSums{}
-	maps.Copy(sums, t.State.Pass.Fields) // Positions that have been given share the old map.
+	sums := collect.Merge(t.State.Pass.Fields) // Positions that have been given share the old map.
 	for _, text := range t.Texts {
 		for name, value := range gjson.Parse(text).ForEach {
 			id := fieldID(name)
@@ -91,8 +90,7 @@ func (t *pageTaker) startComparing() error {
 
 // noteRecurring notes the fields in which an unknown record has a value from the first pass.
 func (t *pageTaker) noteRecurring() {
-	recurring := fieldSums{}
-	maps.Copy(recurring, t.State.Pass.Recurring)
+	recurring := collect.Merge(t.State.Pass.Recurring)
 	for i, text := range t.Texts {
 		if t.run.seen.Has(t.identities[i] ^ t.salt) {
 			continue

@@ -13,6 +13,7 @@ import (
 
 	"ferry/shared/base/blob"
 	"ferry/shared/base/clock/clocktest"
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/source"
 	"ferry/shared/source/sourcetest"
@@ -110,7 +111,7 @@ func TestACredentialIsNoPartOfASlicesName(t *testing.T) {
 		a.Options.SliceCursors, a.Options.Cursor = true, func(string) (string, time.Time, error) { return "0", time.Time{}, nil }
 		r := a.Start(`"httpUrl": "API/?s=${cursor}", "requestHeader": {"X-Api-Key": "${shop.k}"}, "forEach": {"shop": ` + rows + `},
 			"incremental": {"field": "id", "start": "0"}`).Read(sourcetest.Never)
-		names := slices.Compact(slices.Sorted(slices.Values(r.Events(source.SliceRead))))
+		names := collect.Distinct(r.Events(source.SliceRead))
 		if got := fmt.Sprint(names); len(names) != 2 || !strings.HasPrefix(got, want) || strings.Contains(got, "CANARY") {
 			t.Errorf("the slices are named %s, want %s", got, want)
 		}

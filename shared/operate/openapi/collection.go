@@ -84,15 +84,15 @@ func (d document) collections() []*Collection {
 	paths = slices.DeleteFunc(paths, func(path string) bool { return d.Paths[path] == nil })
 	for _, path := range paths {
 		item := d.Paths[path]
-		if items[pattern(path)] == nil || item.Get != nil {
+		if items[pattern(path)] == nil || item.Get.value != nil {
 			items[pattern(path)] = item
 		}
 		if list, isRecord := strings.CutSuffix(pattern(path), "/{}"); isRecord {
 			names := Parameters(path)
-			if item.Get != nil {
+			if item.Get.value != nil {
 				keyParameters[list] = names[len(names)-1]
 			}
-			if item.Delete != nil {
+			if item.Delete.value != nil {
 				deletable[list], deletable[d.recordName(item)] = true, true
 			}
 		}
@@ -107,7 +107,7 @@ func (d document) collections() []*Collection {
 	}
 	for _, c := range all {
 		if owner := items[pattern(c.Owner)]; c.Owner != "" {
-			c.OwnerIsKnown = owner != nil && owner.Get != nil
+			c.OwnerIsKnown = owner != nil && owner.Get.value != nil
 			c.findParents(all, d.recordName(owner))
 		}
 	}
@@ -119,7 +119,7 @@ func (d document) recordName(item *pathItem) string {
 	if item == nil {
 		return ""
 	}
-	reply, _ := d.reply(item.Get)
+	reply, _ := d.reply(item.Get.value)
 	_, name := d.resolve(reply)
 	return name
 }
@@ -129,11 +129,11 @@ var notReading = lazy.Regexp(`(?i)^(log_?(in|out)|sign_?(in|out)|delete|remove|r
 
 // collection returns nil for a path that is none.
 func (d document) collection(path string, item *pathItem) *Collection {
-	if item.Get == nil || !strings.HasPrefix(path, "/") || notReading().MatchString(lastWord(path)) {
+	if item.Get.value == nil || !strings.HasPrefix(path, "/") || notReading().MatchString(lastWord(path)) {
 		return nil
 	}
-	c := &Collection{Path: path, pattern: pattern(path), Name: lastWord(path), Summary: item.Get.Summary, creatable: item.Post != nil}
-	reply, kinds := d.reply(item.Get)
+	c := &Collection{Path: path, pattern: pattern(path), Name: lastWord(path), Summary: item.Get.value.Summary, creatable: item.Post.value != nil}
+	reply, kinds := d.reply(item.Get.value)
 	reply, _ = d.resolve(reply)
 	records, place := d.recordsIn(reply, 2)
 	endsInParameter := strings.HasSuffix(pattern(path), "}")
@@ -151,7 +151,7 @@ func (d document) collection(path string, item *pathItem) *Collection {
 	if end := strings.LastIndexByte(path, '}'); end >= 0 {
 		c.Owner = path[:end+1]
 	}
-	c.Conflicts = item.Get.Responses["409"] != nil
+	c.Conflicts = item.Get.value.Responses["409"].value != nil
 	for _, p := range d.parameters(item) {
 		// In a job, a name such as ${env:KEY} would send that variable to the API.
 		if p.In != "query" || strings.Contains(p.Name, "${") || strings.Contains(p.Name, "$[") {

@@ -40,14 +40,14 @@ type components struct {
 }
 
 type pathItem struct {
-	Get, Post, Delete *operation
+	Get, Post, Delete optional[operation]
 	Parameters        []*parameter
 }
 
 type operation struct {
 	Summary    string
 	Parameters []*parameter
-	Responses  map[string]*response
+	Responses  map[string]optional[response]
 }
 
 type parameter struct {
@@ -148,7 +148,7 @@ func (d document) reply(op *operation) (s *schema, kinds []string) {
 		return nil, nil
 	}
 	for _, status := range []string{"200", "2XX", "206", "default"} {
-		r := op.Responses[status]
+		r := op.Responses[status].value
 		if r != nil && r.Ref != "" {
 			r = d.Components.Responses[path.Base(r.Ref)]
 		}
@@ -168,7 +168,7 @@ func (d document) reply(op *operation) (s *schema, kinds []string) {
 
 // parameters returns those of a path's GET.
 func (d document) parameters(item *pathItem) (all []*parameter) {
-	for _, p := range slices.Concat(item.Get.Parameters, item.Parameters) {
+	for _, p := range slices.Concat(item.Get.value.Parameters, item.Parameters) {
 		if p != nil && p.Ref != "" {
 			p = d.Components.Parameters[path.Base(p.Ref)]
 		}

@@ -2,6 +2,7 @@ package openapi_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -127,7 +128,9 @@ func TestPick(t *testing.T) {
 }
 
 func TestDamagedDocuments(t *testing.T) {
-	for _, text := range []string{`{"swagger": "2.0", "paths": {"/a": null}}`, `{"openapi": "3.1.0", "paths": {"/as": 5}}`, "openapi: 3.0.0\npaths: ["} {
+	for _, text := range []string{
+		`{"swagger": "2.0", "paths": {"/a": null}}`, `{"openapi": "3.1.0", "paths": {"/as": 5}}`, `{"openapi": "3.1.0", "paths": {"/as": {"get": 5}}}`, "openapi: 3.0.0\npaths: [",
+	} {
 		if api, err := openapi.Read(text); err == nil && api.Collections != nil || err != nil && !fault.IsInvalid(err) {
 			t.Errorf("%s: got %v, %v", text, api, err)
 		}
@@ -144,6 +147,35 @@ func TestPartsOfTheWrongTypeAreLeftOut(t *testing.T) {
 		if got, want := describe(must.Get(openapi.Read(text))), "\n/pets [] [name] [{a false  []}] false"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestAnOperationOrResponseThatIsNoObjectCountsAsAbsent(t *testing.T) {
+	for _, paths := range []string{
+		`"/as": {"get": X}`,
+		`"/as": {"get": {}, "post": X}`,
+		`"/as": {"get": {}}, "/as/{id}": {"get": X}`,
+		`"/as": {"get": {}}, "/as/{id}": {"delete": X}`,
+		`"/as": {"get": {"responses": {"409": X}}}`,
+		`"/as": {"get": {"responses": {"200": X, "2XX": {"schema": {"type": "string"}}}}}`,
+	} {
+		for _, start := range []string{"", "# YAML\n"} {
+			read := func(value string) *openapi.API {
+				return must.Get(openapi.Read(start + `{"openapi": "3.1.0", "paths": {` + strings.Replace(paths, ": X", ": "+value, 1) + "}}"))
+			}
+			for value, counts := range map[string]bool{"{}": true, "5": false, `"text"`: false, "true": false, "[{}]": false} {
+				if reflect.DeepEqual(read(value), read("null")) == counts {
+					t.Errorf("%s%s with %s: got %s", start, paths, value, describe(read(value)))
+				}
+			}
+		}
+	}
+}
+
+func TestAnOperationMayBeAnAlias(t *testing.T) {
+	const text = "openapi: 3.0.0\npaths:\n  /as: {get: &list {summary: a, summary: b}}\n  /bs: {get: *list}"
+	if all := must.Get(openapi.Read(text)).Collections; len(all) != 2 || all[1].Summary != "b" {
+		t.Errorf("got %+v", all)
 	}
 }
 

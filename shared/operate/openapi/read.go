@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v4"
@@ -50,20 +49,11 @@ func Read(text string) (*API, error) {
 	return &API{Title: doc.Info.Title, Server: doc.server(), Collections: doc.collections()}, nil
 }
 
-// parse leaves out a part that has the wrong type, as a schema of true or a path's extension has.
 func parse(text string) (doc document, err error) {
-	switch {
-	case gjson.Parse(text).IsObject():
-		err = json.Unmarshal([]byte(text), &doc)
-	case hasTooManyCopies(text):
-		err = errors.New("its YAML aliases make it many times its size: use $ref in their place")
-	default:
-		// The error for a repeated key would leave out all beside it.
-		loader, _ := yaml.NewLoader(strings.NewReader(text), yaml.WithUniqueKeys(false)) // Only an option can be wrong.
-		err = loader.Load(&doc)
-	}
-	if errors.As(err, new(*json.UnmarshalTypeError)) || errors.As(err, new(*yaml.LoadErrors)) {
-		err = nil
+	if gjson.Parse(text).IsObject() {
+		err = decodeJSON([]byte(text), &doc)
+	} else {
+		err = parseYAML(text, &doc)
 	}
 	if doc.Swagger != nil {
 		doc.Components = components{doc.Definitions, doc.Parameters, doc.Responses}
@@ -71,12 +61,57 @@ func parse(text string) (doc document, err error) {
 	return doc, err
 }
 
-// hasTooManyCopies reports whether aliases, each of which is read as a copy, give a document far more values than it has bytes.
-func hasTooManyCopies(text string) bool {
+func parseYAML(text string, doc *document) error {
 	var root yaml.Node
-	_ = yaml.Unmarshal([]byte(text), &root) // Reading the document reports it.
-	left := len(text) + 100_000
-	for pending := []*yaml.Node{&root}; len(pending) > 0 && left >= 0; {
+	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
+		return err
+	}
+	if hasTooManyCopies(&root, len(text)) {
+		return errors.New("its YAML aliases make it many times its size: use $ref in their place")
+	}
+	return decodeYAML(&root, doc)
+}
+
+// decodeJSON passes over a part that has the wrong type, as a schema of true or a path's extension has.
+func decodeJSON[T any](data []byte, into *T) error {
+	if err := json.Unmarshal(data, into); !errors.As(err, new(*json.UnmarshalTypeError)) {
+		return err
+	}
+	return nil
+}
+
+// decodeYAML is as decodeJSON. It lets a key repeat, as the error for that would leave out all beside it.
+func decodeYAML[T any](node *yaml.Node, into *T) error {
+	if err := node.Load(into, yaml.WithUniqueKeys(false)); !errors.As(err, new(*yaml.LoadErrors)) {
+		return err
+	}
+	return nil
+}
+
+// optional is an object that says something just by being there. Its value stays nil if the document has
+// anything else in its place, of which the decoders would make an empty object.
+type optional[T any] struct{ value *T }
+
+func (o *optional[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return nil
+	}
+	o.value = new(T)
+	return decodeJSON(data, o.value)
+}
+
+func (o *optional[T]) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode {
+		return nil
+	}
+	o.value = new(T)
+	return decodeYAML(node, o.value)
+}
+
+// hasTooManyCopies reports whether aliases, each of which is read as a copy, give a document far more values than it has bytes.
+func hasTooManyCopies(root *yaml.Node, size int) bool {
+	left := size + 100_000
+	for pending := []*yaml.Node{root}; len(pending) > 0 && left >= 0; {
 		n := pending[len(pending)-1]
 		n = cmp.Or(n.Alias, n)
 		pending, left = append(pending[:len(pending)-1], n.Content...), left-len(n.Content)-len(n.Value)/32

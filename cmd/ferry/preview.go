@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -10,27 +11,31 @@ import (
 	"ferry/shared/pipeline"
 )
 
+const previewRows = 10
+
 func newPreviewCommand(a *app) *cobra.Command {
 	var rows int
 	command := &cobra.Command{
 		Use:   "preview FILE",
-		Short: "Show a job's first requests, its typed rows and how its paging will end, writing nothing",
+		Short: "Show a job's first requests, its typed rows, how its paging will end and how its table would change, writing nothing",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			return a.inspect(command.Context(), args[0], func(local *localJob, env pipeline.Env) error {
-				preview, err := pipeline.Preview(command.Context(), local.previewRun(a.flags.backfill), env, rows)
-				if a.asJSON {
-					return errors.Join(err, a.printJSON(struct {
-						Job string `json:"job"`
-						pipeline.PreviewResult
-					}{local.job.Name, preview}))
-				}
-				return errors.Join(err, a.printPreview(preview))
-			})
-		},
+		RunE:  func(command *cobra.Command, args []string) error { return a.preview(command.Context(), args[0], rows) },
 	}
-	command.Flags().IntVarP(&rows, "rows", "n", 10, "the most rows to show")
+	command.Flags().IntVarP(&rows, "rows", "n", previewRows, "the most rows to show")
 	return a.addFlags(command, append(localRunFlags, "json")...)
+}
+
+func (a *app) preview(ctx context.Context, path string, rows int) error {
+	return a.inspect(ctx, path, func(local *localJob, env pipeline.Env) error {
+		preview, err := pipeline.Preview(ctx, local.previewRun(a.flags.backfill), env, rows)
+		if a.asJSON {
+			return errors.Join(err, a.printJSON(struct {
+				Job string `json:"job"`
+				pipeline.PreviewResult
+			}{local.job.Name, preview}))
+		}
+		return errors.Join(err, a.printPreview(preview))
+	})
 }
 
 func (a *app) printPreview(preview pipeline.PreviewResult) error {

@@ -38,6 +38,7 @@ func newRunCommand(a *app) *cobra.Command {
 	}
 	command.Flags().BoolVar(&r.resume, "resume", false, "take over the job's last run if it is unfinished, with the definition and times that it began with")
 	command.Flags().BoolVar(&r.asJSON, "json", false, "end standard output with the result as one line of JSON")
+	command.Flags().BoolVar(&r.dryRun, "dry-run", false, "do as ferry preview does: show the first rows and the columns that would be added or widened, and change nothing")
 	return a.addFlags(command, append(localRunFlags, "yes")...)
 }
 
@@ -65,6 +66,12 @@ func newRunReport(run *localrun.Run, result tally.Result) runReport {
 }
 
 func (r *localRunner) runFile(ctx context.Context, path string) error {
+	switch {
+	case r.dryRun && r.resume:
+		return fault.Invalidf("--dry-run shows the start of a new run: leave out --resume")
+	case r.dryRun:
+		return r.preview(ctx, path, previewRows)
+	}
 	began := r.clock.Now()
 	// An unfinished run has the parameters without which its file may not be valid.
 	if name := jobfile.Name(path, jobfile.Options{Environment: r.flags.environment}); r.resume && name != "" {

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"strings"
 	"sync"
 
+	"ferry/shared/base/collect"
 	"ferry/shared/base/fault"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
@@ -22,16 +25,17 @@ const previewPages = 2
 
 // PreviewResult is the beginning of a run, without its writes.
 type PreviewResult struct {
-	Requests []string   `json:"requests"` // As sent, with credentials masked.
-	Paging   string     `json:"paging"`   // How it will end.
-	Pages    int        `json:"pages"`
-	Records  int        `json:"records"`
-	Total    int64      `json:"total,omitempty"` // The records that the API announces.
-	Columns  []string   `json:"columns"`
-	Rows     [][]string `json:"rows"` // As the table would store them.
-	Dirty    []string   `json:"dirty,omitempty"`
-	Filtered int        `json:"filtered"`
-	Notes    []string   `json:"notes,omitempty"`
+	Requests []string           `json:"requests"` // As sent, with credentials masked.
+	Paging   string             `json:"paging"`   // How it will end.
+	Pages    int                `json:"pages"`
+	Records  int                `json:"records"`
+	Total    int64              `json:"total,omitempty"` // The records that the API announces.
+	Columns  []string           `json:"columns"`
+	Changes  []mysql.Alteration `json:"changes,omitempty"` // The columns that a run would add or widen for these records.
+	Rows     [][]string         `json:"rows"`              // As the table would store them.
+	Dirty    []string           `json:"dirty,omitempty"`
+	Filtered int                `json:"filtered"`
+	Notes    []string           `json:"notes,omitempty"`
 }
 
 // Preview fetches the first pages of a sync job and returns up to limit rows. It writes nothing but
@@ -70,7 +74,7 @@ func (j *resolvedJob) preview(ctx context.Context, report *mysql.Report, limit i
 		report, v.Notes = nil, append(v.Notes, "these are the reader's rows: this transformSql needs all of them, so only a run applies it")
 	}
 	if report == nil {
-		report, err = &mysql.Report{Missing: true}, j.startComparing(ctx, nil)
+		err = j.startComparing(ctx, nil)
 	} else {
 		err = j.startComparing(ctx, report)
 	}
@@ -97,14 +101,9 @@ func (j *resolvedJob) preview(ctx context.Context, report *mysql.Report, limit i
 	if err := j.matchFields(ctx, recordsOf(pages)); err != nil {
 		return v, err
 	}
-	v.Columns = job.ColumnNames(j.rowColumns())
-	if writer := j.sync.Writer.MySQL; writer != nil {
-		for i, column := range writer.Columns {
-			v.Columns[i] = column.Name
-		}
-	}
-	for i, column := range report.Columns {
-		v.Columns[i] = column.Name + " " + column.Type
+	j.previewColumns(&v, report, pages)
+	if report == nil {
+		report = &mysql.Report{Missing: true}
 	}
 	var seen fields
 	for _, page := range pages {
@@ -128,6 +127,33 @@ func (j *resolvedJob) preview(ctx context.Context, report *mysql.Report, limit i
 		return v, j.noField(v.Records)
 	}
 	return v, nil
+}
+
+// previewColumns names the rows' columns, with the types that the table, if there is one, would have after these pages.
+func (j *resolvedJob) previewColumns(v *PreviewResult, report *mysql.Report, pages []source.Page) {
+	if report == nil {
+		if v.Columns = job.ColumnNames(j.rowColumns()); j.program.Plan() == nil {
+			copy(v.Columns, j.writtenColumns(nil))
+		}
+		return
+	}
+	v.Changes = report.Fit(j.rowsOf(recordsOf(pages), math.MaxInt))
+	v.Columns = collect.Map(report.Columns, func(c mysql.ReportColumn) string { return c.Name + " " + c.Type })
+	var added []string
+	for _, change := range v.Changes {
+		if change.From == "" {
+			added = append(added, change.Column+" "+change.To)
+		} else {
+			v.Notes = append(v.Notes, fmt.Sprintf("a run would widen column %s from %s to %s", change.Column, change.From, change.To))
+		}
+	}
+	action := "add to %s: %s"
+	if report.Missing {
+		action = "create %s with: %s"
+	}
+	if added != nil {
+		v.Notes = append(v.Notes, fmt.Sprintf("for these records, a run would "+action, report.Table, strings.Join(added, ", ")))
+	}
 }
 
 // firstPages returns those of a preview, and with an error those before it.

@@ -13,9 +13,11 @@ import (
 	"ferry/localstack/mysqld/mysqltest"
 	"ferry/localstack/mysqlproxy"
 	"ferry/shared/base/blob"
+	"ferry/shared/base/collect"
 	"ferry/shared/data/tally"
 	"ferry/shared/jobfile"
 	"ferry/shared/pipeline"
+	"ferry/shared/sink/mysql"
 )
 
 const (
@@ -204,8 +206,38 @@ func TestPreviewShowsTheColumnsThatARunWouldAdd(t *testing.T) {
 	w.put(`{"id":1,"n":1}`)
 	w.serve([]string{`{"id":1,"n":"one"}`, `{"id":2,"more":true}`})
 	preview, err := pipeline.Preview(t.Context(), *w.next(), w.env(), 5)
-	w.says(fmt.Sprint(preview.Columns, preview.Rows, preview.Dirty, err), "more (new)] [[1 one NULL] [2 NULL true]] [] <nil>")
+	w.says(fmt.Sprint(preview.Columns, preview.Rows, preview.Dirty, err), "n text more boolean] [[1 one NULL] [2 NULL true]] [] <nil>")
+	w.says(fmt.Sprint(preview.Notes), "would widen column n from bigint", "would add to ", ".items: more boolean")
 	w.wantColumns("id:bigint n:bigint")
+}
+
+func TestPreviewGivesTheTypesThatTheNextRunMakes(t *testing.T) {
+	w := newMirror(t, "", creates)
+	const types = `SELECT CONCAT(column_name, ' ', REPLACE(column_type, 'bigint(20)', 'bigint'))
+		FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'items' ORDER BY ordinal_position`
+	before := ""
+	for _, step := range []struct{ record, changed string }{
+		{`{"id":"a","n":1,"later":null}`, "id n later"},
+		{`{"id":"a","n":1.5,"later":"2027-01-02T03:04:05Z","more":{"on":true}}`, "n later more_on"},
+		{`{"id":"b","n":2}`, ""},
+	} {
+		w.serve([]string{step.record})
+		preview := must.Get(pipeline.Preview(t.Context(), *w.next(), w.env(), 0))
+		if got := collect.Join(preview.Changes, " ", func(c mysql.Alteration) string { return c.Column }); got != step.changed {
+			t.Errorf("%s would change %q, want %q", step.record, got, step.changed)
+		}
+		w.want(types, before)
+		w.put(step.record)
+		before = strings.ReplaceAll(strings.Join(preview.Columns, " "), "boolean", "tinyint(1)")
+		w.want(types, before)
+	}
+}
+
+func TestPreviewOfRecordsThatLackSomeOfTheWritersColumns(t *testing.T) {
+	w := newMirror(t, "CREATE TABLE items (id INT PRIMARY KEY, a TEXT, b TEXT)", `"column": ["id", "a", "b"]`)
+	w.serve([]string{`{"id":1,"b":"x"}`})
+	preview, err := pipeline.Preview(t.Context(), *w.next(), w.env(), 5)
+	w.says(fmt.Sprint(preview.Columns, preview.Rows, err), " b text] [[1 x]] <nil>")
 }
 
 func TestTheManualsRecord(t *testing.T) {

@@ -110,7 +110,7 @@ func columnEffects(before, after *job.Sync) (effects []string) {
 		effects = append(effects, fmt.Sprintf("it also fills the column %s, which you must add if the table lacks it%s", added, olderRows))
 	}
 	if after.Reader.AllFields && !before.Reader.AllFields {
-		effects = append(effects, "it takes every field, and may add a column for each"+olderRows)
+		effects = append(effects, "it takes every field, and may add a column for each, which `ferry preview FILE` names"+olderRows)
 	}
 	switch dropped := columnsNotIn(to, from); {
 	case after.Reader.AllFields:

@@ -65,7 +65,7 @@ func (s *Sink) Fit(ctx context.Context, rows [][]record.Value, remember func([]A
 type Alteration struct {
 	Column   string `json:"column"`
 	From     string `json:"from,omitempty"`     // Its type before it is widened; empty if it is added.
-	To       string `json:"to,omitempty"`       // Set once it is made.
+	To       string `json:"to,omitempty"`       // Set once it is made, and by Report.Fit.
 	Respells bool   `json:"respells,omitempty"` // MySQL turns the values that it holds into text.
 }
 

@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"ferry/shared/base/collect"
 	"ferry/shared/data/record"
@@ -14,7 +15,7 @@ import (
 type Report struct {
 	Server   string // Its version.
 	Table    string
-	Missing  bool // The table is not there yet, and the job creates it. There are no Columns then.
+	Missing  bool // The table is not there yet, and the job creates it. There are no Columns then, until Fit.
 	Columns  []ReportColumn
 	Keys     [][]string // The unique keys that the rows carry.
 	Ledger   string     // Where the job's checkpoints go, in words.
@@ -66,16 +67,40 @@ func (r *Report) describe() {
 	s, l := r.settings, r.layout
 	r.Columns, r.Keys = nil, collect.Map(l.rowKeys, columnNames)
 	for _, col := range l.filled {
-		described := ReportColumn{Name: col.name, Type: col.spelling, Nullable: col.nullable}
-		if col.missing {
-			described.Type = "(new)"
-		}
-		r.Columns = append(r.Columns, described)
+		r.Columns = append(r.Columns, ReportColumn{Name: col.name, Type: col.spelling, Nullable: col.nullable})
 	}
 	r.Warnings = l.warnings(s)
 	for _, col := range l.requiredButUnwritten() {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("column %s is NOT NULL with no default, and the job does not write it: unless a trigger fills it, the run will fail", col.name))
 	}
+}
+
+// Fit returns the columns that a run would create, add or widen for some rows, and gives Columns their types. It changes no table.
+func (r *Report) Fit(rows [][]record.Value) (changes []Alteration) {
+	if r.Missing {
+		r.Columns = make([]ReportColumn, len(r.Source))
+	}
+	for i := range r.Columns {
+		c := &r.Columns[i]
+		var d columnDefinition
+		from, changed := "", true
+		switch {
+		case r.Missing:
+			if d = r.definition(i, rows); inKey(r.Key, d.name) {
+				d.keyColumns = len(r.Key)
+			}
+		case r.layout.filled[i].missing:
+			d = r.definition(i, rows)
+		default:
+			d, changed = r.layout.widened(i, rows)
+			from = r.layout.filled[i].spelling
+		}
+		if changed {
+			*c = ReportColumn{Name: d.name, Type: strings.ToLower(d.storedKind()), Nullable: d.keyColumns == 0}
+			changes = append(changes, Alteration{Column: c.Name, From: from, To: c.Type})
+		}
+	}
+	return changes
 }
 
 func (r *Report) rehearse(ctx context.Context, c *mysqlconn.Conn) error {

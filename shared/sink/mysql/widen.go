@@ -103,18 +103,9 @@ func (f *field) widerType(values []record.Value) string {
 func (l *layout) widenings(rows [][]record.Value, collation string) (clauses []string, changes []Alteration) {
 	for i := range l.fields {
 		f := &l.fields[i]
-		var tooBig []record.Value
-		for _, row := range rows {
-			if _, _, reject := f.encode(l.scratch[:0], row[i]); reject != nil && reject.Category == record.Outgrown {
-				tooBig = append(tooBig, row[i])
-			}
-		}
-		if tooBig == nil {
+		definition, outgrown := l.widened(i, rows)
+		if !outgrown {
 			continue
-		}
-		definition := columnDefinition{name: f.name, kind: f.widerType(tooBig), comment: f.comment}
-		if f.inKey {
-			definition.keyColumns = len(l.key)
 		}
 		clauses = append(clauses, "MODIFY "+definition.sql(collation))
 		if f.base != "char" {
@@ -123,4 +114,23 @@ func (l *layout) widenings(rows [][]record.Value, collation string) (clauses []s
 		}
 	}
 	return clauses, changes
+}
+
+// widened returns what the field at a place in some rows must become to hold them, if they have outgrown it.
+func (l *layout) widened(place int, rows [][]record.Value) (definition columnDefinition, outgrown bool) {
+	f := &l.fields[place]
+	var tooBig []record.Value
+	for _, row := range rows {
+		if _, _, reject := f.encode(l.scratch[:0], row[place]); reject != nil && reject.Category == record.Outgrown {
+			tooBig = append(tooBig, row[place])
+		}
+	}
+	if tooBig == nil {
+		return definition, false
+	}
+	definition = columnDefinition{name: f.name, kind: f.widerType(tooBig), comment: f.comment}
+	if f.inKey {
+		definition.keyColumns = len(l.key)
+	}
+	return definition, true
 }

@@ -9,7 +9,6 @@ import (
 
 	"ferry/shared/base/fault"
 	"ferry/shared/data/record"
-	"ferry/shared/data/state"
 	"ferry/shared/job"
 	"ferry/shared/sink/mysql"
 	"ferry/shared/source"
@@ -159,11 +158,10 @@ func (j *resolvedJob) startComparing(ctx context.Context, t table) error {
 	if !j.sync.Reader.AllFields {
 		return nil
 	}
-	shape, err := state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
-	if err != nil {
+	if err := j.loadShape(ctx); err != nil {
 		return err
 	}
-	return j.startMatching(t, shape.Matched)
+	return j.startMatching(t, j.shape.Matched)
 }
 
 // matchPage is matchFields for a page that is still to be extracted, if it has anything new.

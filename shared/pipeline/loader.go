@@ -10,7 +10,6 @@ import (
 	"ferry/shared/base/fault"
 	"ferry/shared/data/dirty"
 	"ferry/shared/data/record"
-	"ferry/shared/data/state"
 	"ferry/shared/data/tally"
 	"ferry/shared/sink"
 	"ferry/shared/sink/mysql"
@@ -23,7 +22,6 @@ type loader struct {
 	sink  sink.Sink
 	table *mysql.Sink // The sink, if it is a table.
 	codec *dirty.Codec
-	shape state.Shape
 
 	// What the reading goroutine owns. Of pending, only what is known on reading a page is kept current;
 	// what depends on the target's answer is taken from committed when a batch is sealed.
@@ -95,7 +93,7 @@ func (j *resolvedJob) newLoader(ctx context.Context, target sink.Sink, stored []
 	l = &loader{resolvedJob: j, sink: target, codec: &dirty.Codec{Files: j.env.Files, Redactor: j.env.Redactor}}
 	l.table, _ = target.(*mysql.Sink)
 	if l.pending, err = j.restore(ctx, stored); err == nil {
-		l.shape, err = state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
+		err = j.loadShape(ctx)
 	}
 	if l.committed = l.pending; err != nil {
 		l.close()

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"ferry/shared/data/state"
 	"ferry/shared/job"
 	"ferry/shared/sink/mysql"
 )
@@ -58,12 +57,11 @@ func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
 	table := j.sync.Writer.MySQL
 	var columns []string
 	if table.Create || j.sync.Reader.AllFields && table.NewColumns == job.AddColumns {
-		shape, err := state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
-		if err != nil {
+		if err := j.loadShape(ctx); err != nil {
 			return "", err
 		}
-		columns = slices.DeleteFunc(shape.Written, func(name string) bool {
-			_, matched := shape.Matched[name]
+		columns = slices.DeleteFunc(slices.Clone(j.shape.Written), func(name string) bool {
+			_, matched := j.shape.Matched[name]
 			named := slices.ContainsFunc(table.Columns, func(c job.TableColumn) bool { return c.Name == name })
 			return !named && (!matched || !j.sync.Reader.AllFields)
 		})

@@ -13,6 +13,7 @@ import (
 	"ferry/shared/base/lazy"
 	"ferry/shared/data/incremental"
 	"ferry/shared/data/record"
+	"ferry/shared/data/state"
 	"ferry/shared/data/transform"
 	"ferry/shared/job"
 	"ferry/shared/job/param"
@@ -36,6 +37,7 @@ type resolvedJob struct {
 	cursors   cursors
 	layout    *sliced.Layout
 	visits    visits
+	shape     state.Shape // Zero until loadShape.
 
 	spansRows bool           // The transform needs more than one row at a time, and has a table to do that in.
 	results   []record.Value // Set once the records are that transform's results.
@@ -77,6 +79,18 @@ func resolve(ctx context.Context, run Run, env Env) (*resolvedJob, error) {
 		return nil, err
 	}
 	return j, j.useColumns(nil)
+}
+
+// loadShape reads, once, what earlier runs saw of the records.
+func (j *resolvedJob) loadShape(ctx context.Context) error {
+	if j.shape.Source != "" {
+		return nil
+	}
+	shape, err := state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
+	if err == nil {
+		j.shape = shape
+	}
+	return err
 }
 
 // useColumns takes from each record the columns that the reader names, and those that "*" has found, which change during a run.

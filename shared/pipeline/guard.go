@@ -52,9 +52,10 @@ func (j *resolvedJob) tooDirty(c checkpoint, reason string) error {
 		finish = "ferry retry " + j.run.ID
 	}
 	remedy := fmt.Sprintf("after a fix load them with `ferry replay %s`, and then finish the run with `%s`", j.run.ID, finish)
+	kind := fault.DirtyRecords
 	if j.spansRows {
-		remedy = "and after a fix start a new run"
+		kind, remedy = "", "and after a fix start a new run"
 	}
-	return fault.Permanent(fmt.Errorf("%d of the %d records read are dirty, %s; for one, %s; %w",
-		c.Dirty, c.Read, reason, c.DirtyExample, fault.Remedy(fmt.Sprintf("see them with `ferry dirty %s`, %s", j.run.ID, remedy))))
+	return fault.Permanent(kind.Mark(fmt.Errorf("%d of the %d records read are dirty, %s; for one, %s; %w",
+		c.Dirty, c.Read, reason, c.DirtyExample, fault.Remedy(fmt.Sprintf("see them with `ferry dirty %s`, %s", j.run.ID, remedy)))))
 }

@@ -47,6 +47,16 @@ func TestGuardsOnDirtyRecords(t *testing.T) {
 	}
 }
 
+func TestOnlyRecordsThatAReplayCanLoadStopARunAsDirty(t *testing.T) {
+	for spansRows, want := range map[bool]fault.Kind{false: fault.DirtyRecords, true: ""} {
+		j := syncJob(job.Sync{})
+		j.spansRows = spansRows
+		if got := fault.Explain(j.tooDirty(checkpoint{}, "too many")).Kind; got != want {
+			t.Errorf("with spansRows %t, the kind is %q", spansRows, got)
+		}
+	}
+}
+
 func TestWhichRunsNeedAWholeRead(t *testing.T) {
 	incremental := job.Reader{Incremental: &job.Incremental{}}
 	for name, test := range map[string]struct {

@@ -14,8 +14,8 @@ func (r *Run) setError(err error) {
 		return
 	}
 	r.Error = cut(fault.CauseFirst(err).Error(), maxError)
-	if e := fault.Explain(err); e.Place+e.Remedy != "" {
-		r.Failure = fault.Explanation{Cause: cut(e.Cause, maxError/2), Place: cut(e.Place, maxError/4), Remedy: cut(e.Remedy, maxError/4)}
+	if e := fault.Explain(err); e != (fault.Explanation{Cause: e.Cause}) {
+		r.Failure = fault.Explanation{Cause: cut(e.Cause, maxError/2), Place: cut(e.Place, maxError/4), Remedy: cut(e.Remedy, maxError/4), Kind: e.Kind}
 	}
 }
 

@@ -1,12 +1,14 @@
 package run
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"ferry/localstack/must"
 	"ferry/shared/base/fault"
 	"ferry/shared/base/secret"
 )
@@ -57,6 +59,30 @@ func TestYesToARetryAcceptsOnlyWhatStoppedTheRun(t *testing.T) {
 		err := r.Retry(Retry{Yes: true}, end)
 		if got := fmt.Sprintf("%d rows, newer rows %t, afresh %t", r.AcceptedRemoval, !r.BlockIfNewerSucceeded, r.LoadID != load); err != nil || got != want {
 			t.Errorf("after %v: %s, %v", failure, got, err)
+		}
+	}
+}
+
+func TestTheKindOfAFailureIsStoredAndOwesNothingToItsText(t *testing.T) {
+	var redactor secret.Redactor
+	refused := fault.BadCredential.Mark(errors.New("no"))
+	for _, c := range []struct {
+		err  error
+		want fault.Kind
+	}{
+		{refused, fault.BadCredential},
+		{fault.CauseFirst(fault.In(refused, "log in")), fault.BadCredential},
+		{fault.At(fault.Stored{Text: "no", Parts: fault.Explain(refused)}, "for shop 2"), fault.BadCredential},
+		{errors.New("HTTP 401: invalid_grant; run `ferry replay a`"), ""},
+	} {
+		r := newRun(JobSnapshot{})
+		work(t, r, time.Second, pages(0), redactor.Error(fault.Permanent(c.err)))
+		for _, kept := range []*Run{r, r.brief()} {
+			var read Run
+			must.Do(t, json.Unmarshal(must.Get(json.Marshal(kept)), &read))
+			if got := read.Explanation(); got.Kind != c.want || got.Cause == "" {
+				t.Errorf("%v is stored as %+v", c.err, got)
+			}
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ferry/shared/base/clock"
+	"ferry/shared/base/fault"
 	"ferry/shared/data/tally"
 	"ferry/shared/job"
 )
@@ -50,8 +51,8 @@ func (r *Run) brief() *Run {
 	if r.State != Succeeded {
 		b.Next, b.UpstreamRun = r.Next, r.UpstreamRun
 	}
-	if cause := r.Explanation().Brief(); cause != r.Error {
-		b.Failure.Cause = cut(cause, maxReason)
+	if cause := r.Explanation().Brief(); cause != r.Error || r.Failure.Kind != "" {
+		b.Failure = fault.Explanation{Cause: cut(cause, maxReason), Kind: r.Failure.Kind}
 	}
 	if len(r.Result.Notes) > 0 {
 		b.Result.Notes = []string{cut(r.Result.Notes[0], maxReason)}

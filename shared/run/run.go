@@ -101,7 +101,7 @@ type Run struct {
 	Late     bool         `json:"late,omitempty"`
 	LateAt   time.Time    `json:"lateAt,omitzero"` // Zero once lateness is announced or ruled out.
 
-	Failure     fault.Explanation `json:"failure,omitzero"`      // Error in parts, if it has a place or a remedy.
+	Failure     fault.Explanation `json:"failure,omitzero"`      // Error in parts, if it has more than a cause.
 	UpstreamRun string            `json:"upstreamRun,omitempty"` // While Upstream is set, that job's run in the way, if it has one.
 
 	// Due is when a runner is next needed or, for a waiting run, when it looks again unwoken.

@@ -33,6 +33,7 @@ type Explanation struct {
 	Cause  string `json:"cause"`
 	Place  string `json:"place,omitempty"` // From the narrowest to the widest.
 	Remedy string `json:"remedy,omitempty"`
+	Kind   Kind   `json:"kind,omitempty"`
 }
 
 // Brief is the cause for a listing. One of a few words and no code, such as "connection refused", needs its place after it.
@@ -77,7 +78,7 @@ func Explain(err error) Explanation {
 		text, places = text[len(socket[0]):], slices.Insert(places, 0, socket[1])
 	}
 	empty := func(part string) bool { return part == "" }
-	return Explanation{text, strings.Join(slices.DeleteFunc(places, empty), ", "), strings.Join(slices.DeleteFunc(remedies, empty), "; ")}
+	return Explanation{text, strings.Join(slices.DeleteFunc(places, empty), ", "), strings.Join(slices.DeleteFunc(remedies, empty), "; "), kindOf(err)}
 }
 
 // CauseFirst returns err with a text that starts with its cause, and with its chain intact. It passes nil through.

@@ -154,7 +154,8 @@ func (d Deployment) parameterSecret(ctx context.Context, cfg aws.Config, owner, 
 	}
 	value, err := readParameter(ctx, cfg, path)
 	if errors.Is(err, errNoParameter) {
-		return "", fault.Permanent(fmt.Errorf("%w: the SSM parameter %s does not exist; store it with `ferry secret %s`", secret.ErrNotFound, path, name))
+		missing := fault.BadCredential.Mark(secret.ErrNotFound)
+		return "", fault.Permanent(fmt.Errorf("%w: the SSM parameter %s does not exist; store it with `ferry secret %s`", missing, path, name))
 	}
 	return decode(value), err
 }

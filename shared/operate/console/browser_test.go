@@ -348,7 +348,7 @@ func aRevokedTokenIsReplacedAndKeptNowhere(s scene) {
 	r.deploy(s.job+"_other", "")
 	r.deployReader(s.job, `"retries": 0,`, `"auth": {"type": "bearer", "token": "revoked-`+s.job+`"},`)
 	id := r.trigger(s.job, "")
-	r.settle(id, tally.Result{}, fault.At(errors.New("HTTP 401 Unauthorized"), "page 1"))
+	r.settle(id, tally.Result{}, fault.At(fault.BadCredential.Mark(errors.New("HTTP 401 Unauthorized")), "page 1"))
 	s.open(r.home.String())
 	s.sees("#troubled-"+s.job+" .button", "Secret…")
 	s.follow("#troubled-" + s.job + " .why a")
@@ -423,7 +423,7 @@ func dirtyRecordsAreReplayedBeforeTheRetry(s scene) {
 	id := r.trigger(s.job, "")
 	awstest.Require(s.t, r.store.Do(s.t.Context(), id, func(ctx context.Context, claimed *run.Run) (result tally.Result, err error) {
 		awstest.Require(s.t, r.store.Reject(ctx, claimed, &result, 1, 1))
-		return result, fault.Permanent(fmt.Errorf("2 records are dirty; %w", fault.Remedy("load them with `ferry replay "+id+"`")))
+		return result, fault.Permanent(fault.DirtyRecords.Mark(errors.New("2 records are dirty")))
 	}))
 	s.show("/run", id)
 	s.sees("#failure", "replay the dirty records, and then retry the run")

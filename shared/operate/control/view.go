@@ -39,7 +39,7 @@ type Run struct {
 	Cancelling  bool   `json:"cancelling,omitempty"`
 	Undelivered bool   `json:"undelivered,omitempty"` // A notification has failed and not got through since.
 
-	Failure     fault.Explanation `json:"failure,omitzero"`      // Error in parts. A listing of many jobs has only the cause.
+	Failure     fault.Explanation `json:"failure,omitzero"`      // Error in parts. A listing of many jobs has only the cause and the kind.
 	UpstreamRun string            `json:"upstreamRun,omitempty"` // The run of Upstream that is in its way, if there is one.
 
 	StoppedByShrink bool `json:"stoppedByShrink,omitempty"` // A retry with Yes lets it remove the rows.

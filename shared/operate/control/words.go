@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"ferry/shared/base/lazy"
+	"ferry/shared/base/fault"
 	"ferry/shared/base/terminal"
 	"ferry/shared/run"
 )
@@ -52,18 +52,15 @@ func (r Run) Remark() string {
 	return cmp.Or(cause, r.Reason)
 }
 
-// refusedCredential is how an API, a token endpoint, MySQL and SSM say that a credential is no good.
-var refusedCredential = lazy.Regexp(`^HTTP 40[13]\b|\binvalid_(client|grant)\b|^Error 1045\b|the SSM parameter \S+ does not exist`)
-
 // NeedsCredential reports whether the run's error is one that another token or password may mend.
-func (r Run) NeedsCredential() bool { return refusedCredential().MatchString(r.Failure.Cause) }
+func (r Run) NeedsCredential() bool { return r.Failure.Kind == fault.BadCredential }
 
 // BetweenAttempts reports whether a retry would make the run's next attempt now.
 func (r Run) BetweenAttempts() bool { return r.State == run.Retrying && !r.Replaying }
 
 // StoppedByDirty reports whether the run failed on dirty records that a replay can load. A retry fails again until one has.
 func (r Run) StoppedByDirty() bool {
-	return r.State == run.Failed && strings.Contains(r.Failure.Remedy, "`ferry replay ")
+	return r.State == run.Failed && r.Failure.Kind == fault.DirtyRecords
 }
 
 // RemarkIn is Remark cut to about so many characters. What a retrying run waits for outlasts the end of a long cause.

@@ -14,9 +14,11 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"ferry/localstack/must"
 	"ferry/localstack/mysqld"
 	"ferry/localstack/mysqld/mysqltest"
 	"ferry/localstack/mysqlproxy"
+	"ferry/shared/base/fault"
 	"ferry/shared/job"
 	"ferry/shared/job/param"
 	"ferry/shared/sink/mysqlconn"
@@ -99,6 +101,15 @@ func TestFailuresToConnectNameTheRemedy(t *testing.T) {
 		spec := db.Spec()
 		change(&spec)
 		contains(t, outcome(t, spec, conntest.Options(t), "SELECT 1 AS reached"), want)
+	}
+}
+
+func TestAWrongPasswordIsABadCredential(t *testing.T) {
+	spec := mysqltest.New(t).Spec()
+	spec.Password = "wrong"
+	_, err := must.Get(mysqlconn.Open(t.Context(), spec, conntest.Options(t))).Connect(t.Context(), mysqlconn.ForRows)
+	if got := fault.Explain(err); got.Kind != fault.BadCredential || !strings.HasPrefix(got.Cause, "Error ") {
+		t.Errorf("got %+v", got)
 	}
 }
 

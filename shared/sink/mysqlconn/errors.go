@@ -88,6 +88,7 @@ func (db *DB) explain(address string, err error) error {
 	case (code == codeAccessDenied || code == codeAccessDeniedBare) && db.iam:
 		remedy = "check that the user has IAM authentication and that the role may rds-db:connect"
 	case (code == codeAccessDenied || code == codeAccessDeniedBare):
+		err = fault.BadCredential.Mark(err)
 		remedy = "check username and password, and that the user may connect from this host"
 	case code == codeNoSuchPlugin:
 		remedy = "check username, as MySQL also says this of a user that does not exist; else have the user identified with caching_sha2_password"

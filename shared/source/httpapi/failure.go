@@ -61,7 +61,18 @@ func (c *Client) explain(m message, reply Reply, err error, tries int) error {
 		}
 	}
 	parts := slices.DeleteFunc([]string{cause + " (" + place + ")", remedy, quoted}, func(part string) bool { return part == "" })
-	return &requestError{strings.Join(parts, "; "), err, fault.Place(place), fault.Remedy(remedy)}
+	return failureKind(reply).Mark(&requestError{strings.Join(parts, "; "), err, fault.Place(place), fault.Remedy(remedy)})
+}
+
+// failureKind takes a reply that has failed a request. A token endpoint may refuse with any status, even 200.
+func failureKind(r Reply) fault.Kind {
+	switch code := gjson.Get(r.Body, "error").Str; {
+	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden && !isThrottle(r), code == "invalid_client", code == "invalid_grant":
+		return fault.BadCredential
+	case r.Status == http.StatusNotFound:
+		return fault.NotFound
+	}
+	return ""
 }
 
 func statusRemedy(r Reply) string {

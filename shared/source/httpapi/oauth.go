@@ -117,7 +117,7 @@ func (s *oauth) requestToken(ctx context.Context, fields ...field) (grant, error
 	g.Refresh = body.Get("refresh_token").Str
 	c.redactor.Add(g.Token, g.Refresh)
 	if !isToken(g.Token) {
-		return grant{Refresh: g.Refresh}, fmt.Errorf("the reply has no access_token (%s). It has: %s", c.label(s.endpoint), c.maskedSummary(reply.Body))
+		return grant{Refresh: g.Refresh}, failureKind(reply).Mark(fmt.Errorf("the reply has no access_token (%s). It has: %s", c.label(s.endpoint), c.maskedSummary(reply.Body)))
 	}
 	return g, nil
 }

@@ -95,6 +95,24 @@ func TestTriesAreBounded(t *testing.T) {
 	}
 }
 
+func TestKindsOfFailure(t *testing.T) {
+	for name, c := range map[string]struct {
+		failure handler
+		want    fault.Kind
+	}{
+		"401":               {status(401), fault.BadCredential},
+		"403":               {status(403), fault.BadCredential},
+		"403 for its rate":  {status(403, "Retry-After", "1"), ""},
+		"404":               {status(404), fault.NotFound},
+		"a spent token":     {saying(400, `{"error":"invalid_grant"}`), fault.BadCredential},
+		"words in a record": {saying(400, `{"message":"no field invalid_client"}`), ""},
+	} {
+		api := serve(t, c.failure)
+		_, err := get(t, newWorld(t).client(job.Client{}, api.URL), api.URL)
+		equal(t, name, fault.Explain(err).Kind, c.want)
+	}
+}
+
 func TestUnreachable(t *testing.T) {
 	w, api := newWorld(t), serve(t, answer(""))
 	api.Close()

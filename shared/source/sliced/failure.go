@@ -50,7 +50,7 @@ func (e *engine) fail(s *slice, err error) error {
 	parts := fault.Explain(masked)
 	f := failure{
 		Error: terminal.Cut(masked.Error(), 600), Name: name, Permanent: fault.IsPermanent(err),
-		Parts: fault.Explanation{Cause: terminal.Cut(parts.Cause, 300), Place: terminal.Cut(parts.Place, 300), Remedy: terminal.Cut(parts.Remedy, 300)},
+		Parts: fault.Explanation{Cause: terminal.Cut(parts.Cause, 300), Place: terminal.Cut(parts.Place, 300), Remedy: terminal.Cut(parts.Remedy, 300), Kind: parts.Kind},
 	}
 	if waits {
 		f.Error, f.Until = wait.Reason, wait.Until
@@ -147,7 +147,7 @@ func summarize(failures []failure, someLoaded bool) error {
 	if someLoaded {
 		err = fmt.Errorf("%w; %w", err, fault.Remedy("the other slices were loaded, and a retry reads only what is left"))
 	}
-	if strings.HasPrefix(first.Error, "HTTP 404") {
+	if first.Parts.Kind == fault.NotFound {
 		err = fmt.Errorf("%w; %w", err, fault.Remedy(`if some have no such list, skip them with "onReply": [{"status": 404, "then": "skip"}]`))
 	}
 	if slices.ContainsFunc(failures, func(f failure) bool { return !f.Permanent }) {

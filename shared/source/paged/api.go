@@ -112,7 +112,6 @@ type Page struct {
 	Texts   []string
 	AtLeast int64 // A total at which the API stopped counting, or zero.
 	Last    bool
-	Doubled bool   // See reread.State.HasDoubled.
 	Status  string // What the listing's good replies say of themselves.
 
 	outcome source.Outcome
@@ -180,7 +179,7 @@ func (l *listing) nextPage(ctx context.Context) (Page, error) {
 	at := p.at.Listing
 	page := Page{
 		Page:  source.Page{Params: p.params, Bytes: p.bytes, Total: p.total, Notes: p.notes, Keys: p.keys, Reread: p.reread},
-		Texts: p.records, AtLeast: at.Bound.Count, Last: at.Done, Doubled: at.Passes.HasDoubled(), Status: at.Status, outcome: p.outcome,
+		Texts: p.records, AtLeast: at.Bound.Count, Last: at.Done, Status: at.Status, outcome: p.outcome,
 	}
 	page.Position, err = json.Marshal(at)
 	return page, err

@@ -89,7 +89,7 @@ func (l *Listing) End(end End) Decision {
 	same := s.Complete > 0 && pass.KeySum == s.Previous // Nothing has moved since the pass before began.
 	if why := l.whyKeyIsNeeded(end, same); why != "" {
 		d := l.Abandon()
-		d.Err = errNeedsKey(why)
+		d.Err = NeedsKey(why)
 		return d
 	}
 	failure := l.failure(end, same)
@@ -181,22 +181,15 @@ func (l *Listing) whyKeyIsNeeded(end End, same bool) string {
 	case l.table.Keyed || same:
 		return ""
 	case moved && (s.Doubled || l.Rereading() && pass.Unordered):
-		return cameTwice
+		return "a record came twice"
 	case !s.ByID && (end.LeftBehind || l.Rereading() && pass.Known < s.Loaded-pass.New):
 		return "a record was changed or deleted after it had been read"
 	}
 	return ""
 }
 
-const cameTwice = "a record came twice"
-
-// ErrDoubled is for a list that is given up while HasDoubled, and so never comes to the end that would judge it.
-var ErrDoubled = errNeedsKey(cameTwice)
-
-// HasDoubled reports whether a table with no key has been given an id twice by a list that has moved.
-func (s State) HasDoubled() bool { return s.ByID && s.Doubled && (s.Pass.Unordered || s.Number > 1) }
-
-func errNeedsKey(why string) error {
+// NeedsKey returns the error of a read that may have given a table with no key two rows for one record.
+func NeedsKey(why string) error {
 	return fault.Permanent(fmt.Errorf("the source moved while it was read: %s, and a table with no key cannot keep one row for it. "+
 		`Give the table a unique key and the writeMode "update", or page by a cursor; then start the run afresh`, why))
 }

@@ -28,7 +28,6 @@ type overlap struct {
 
 	Loaded []*loadedPart `json:"loaded,omitempty"` // Of the windows that this one replaces.
 
-	Doubled bool `json:"doubled,omitempty"` // A record was loaded twice, which the window's halves would not notice.
 	Again   bool `json:"again,omitempty"`   // A record was held back, so the window is to be read once more.
 	Repeats int  `json:"repeats,omitempty"` // How often it has been.
 
@@ -46,11 +45,8 @@ type loadedPart struct {
 	Sum    uint64 `json:"sum"`
 
 	mu     sync.Mutex
-	copies map[uint64]int // Nil until known.
+	copies map[uint64]int // Of each record, those that no later window has met yet. Nil until known.
 }
-
-var errChangedInPause = fault.Permanent(errors.New("a window that was partly loaded and then halved has changed while the run was paused, " +
-	"and the table has no key by which to tell the loaded records: start the run afresh"))
 
 func hashRecords(texts []string) []uint64 {
 	hashes := make([]uint64, len(texts))
@@ -60,12 +56,10 @@ func hashRecords(texts []string) []uint64 {
 	return hashes
 }
 
-func countCopies(hashes []uint64) map[uint64]int {
-	copies := make(map[uint64]int, len(hashes))
+func countCopies(copies map[uint64]int, hashes []uint64) {
 	for _, hash := range hashes {
 		copies[hash]++
 	}
-	return copies
 }
 
 // count notes a record that the window has given.
@@ -91,22 +85,23 @@ func (e *engine) replacement(s *slice, window span, part *loadedPart) *slice {
 func (s *slice) loadedPart() *loadedPart {
 	part := &loadedPart{Window: s.Window, Count: s.Count, Sum: s.Sum}
 	if !s.forgotten {
-		part.copies = countCopies(s.hashes)
+		part.copies = make(map[uint64]int, len(s.hashes))
+		countCopies(part.copies, s.hashes)
 	}
 	return part
 }
 
 // halve replaces a window that the API will not serve whole with its two halves.
 func (e *engine) halve(s *slice, cause error) error {
-	if s.Doubled {
-		return e.fail(s, reread.ErrDoubled)
-	}
 	first, second, ok := e.windows.halve(s.Window)
 	if !ok {
 		return e.fail(s, fault.Permanent(fmt.Errorf("%w; the window cannot be halved, as window.format has no finer unit: "+
 			"give it one, or narrow the request with forEach", cause)))
 	}
 	part := s.loadedPart()
+	if !e.o.Keyed && int64(len(part.copies)) < part.Count {
+		part.copies = nil // Two records are identical, or one came twice. Reading them again shows which.
+	}
 	e.replace(s, e.replacement(s, first, part), e.replacement(s, second, part))
 	return nil
 }
@@ -119,42 +114,45 @@ func (p *loadedPart) recall(ctx context.Context, list func(span) (*paged.Listing
 		return nil
 	}
 	listing, err := list(p.Window)
-	var again overlap
-	for err == nil && again.Count < p.Count {
+	var count int64
+	var sum uint64
+	copies := map[uint64]int{}
+	for err == nil && count < p.Count {
 		var page paged.Page
 		page, err = listing.Next(ctx)
-		for _, hash := range hashRecords(page.Texts[:min(int64(len(page.Texts)), p.Count-again.Count)]) {
-			again.Count, again.Sum, again.hashes = again.Count+1, again.Sum+hash, append(again.hashes, hash)
+		texts := page.Texts[:min(int64(len(page.Texts)), p.Count-count)]
+		hashes := hashRecords(texts)
+		for i, hash := range hashes {
+			if !harmless && copies[hash] > 0 && record.Lookup(texts[i], usualKey[0]).Exists() {
+				return reread.NeedsKey("a record came twice")
+			}
 		}
+		count, sum = count+int64(len(hashes)), sum+reread.Sum(hashes)
+		countCopies(copies, hashes)
 	}
 	switch {
 	case err != nil && !errors.Is(err, io.EOF) && !isCapped(err):
 		return err
-	case again.Count == p.Count && again.Sum == p.Sum:
-		p.copies = countCopies(again.hashes)
+	case count == p.Count && sum == p.Sum:
+		p.copies = copies
 	case harmless:
 		p.copies = map[uint64]int{}
 	default:
-		return errChangedInPause
+		return reread.NeedsKey("a window that was partly loaded and then halved has changed")
 	}
 	return nil
 }
 
-// findLoaded says which of a page's records the parts have. met counts those that the listing has given so far,
-// since two records of a table with no key may be identical.
-func findLoaded(parts []*loadedPart, hashes []uint64, met map[uint64]int) []bool {
-	loaded := make([]bool, len(hashes))
-	for i, hash := range hashes {
-		copies := 0
-		for _, part := range parts {
-			copies = max(copies, part.copies[hash])
-		}
-		if met[hash] < copies {
-			met[hash]++
-			loaded[i] = true
+// takeLoaded reports whether a window that this one replaces has loaded a record. Each copy that it loaded
+// stands for one record in one of its halves, since two records of a table with no key may be identical.
+func (o *overlap) takeLoaded(hash uint64) bool {
+	for _, part := range slices.Backward(o.Loaded) {
+		if part.copies[hash] > 0 {
+			part.copies[hash]--
+			return true
 		}
 	}
-	return loaded
+	return false
 }
 
 // maxRepeats bounds the reads of a window whose records keep meeting those of others, as when each window has its own totals under one key.
@@ -211,13 +209,12 @@ func (e *engine) mayBeOlder(s *slice, text string, hash uint64) bool {
 // newRecords counts a window's page and returns those of its records that are to be loaded.
 func (e *engine) newRecords(s *slice, r result) []string {
 	e.learnPrecision(s, r.Texts)
-	s.Doubled = r.Doubled
 	texts := make([]string, 0, len(r.Texts))
 	for i, text := range r.Texts {
 		switch {
-		case r.loaded != nil && r.loaded[i]:
 		case s.Gap && !e.isInGap(s, text):
 			continue
+		case s.takeLoaded(r.hashes[i]):
 		case e.mayBeOlder(s, text, r.hashes[i]):
 			s.Again = true
 			continue

@@ -38,7 +38,6 @@ type result struct {
 	err error
 
 	hashes []uint64 // Of a window's records.
-	loaded []bool   // Which of them a window that it replaces has loaded; nil for none.
 }
 
 // inOrder reports whether a level's pages are given slice by slice. Short children and rows of a parameter set are,
@@ -252,15 +251,12 @@ func (r *reader) run(ctx context.Context) {
 			next.err = part.recall(ctx, r.relist, r.keyed)
 		}
 	}
-	for met := map[uint64]int{}; ; next = (result{}) {
+	for ; ; next = (result{}) {
 		if next.err == nil {
 			next.Page, next.err = r.listing.Next(ctx)
 		}
 		if r.isWindow {
 			next.hashes = hashRecords(next.Texts)
-		}
-		if len(r.loaded) > 0 {
-			next.loaded = findLoaded(r.loaded, next.hashes, met)
 		}
 		select {
 		case r.results <- next:

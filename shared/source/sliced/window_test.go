@@ -171,6 +171,54 @@ func TestHalvingAWindowDoesNotHideThatARecordCameTwice(t *testing.T) {
 		Read(sourcetest.Never).Expect("1 2 3 4 5 2", "a record came twice")
 }
 
+// The records have no id, so only another read can tell one that came twice from two that are alike.
+func TestHalvingAWindowLoadsEachRecordWithNoIDOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		first, later, halves string // The pages of the window's first read and of later ones, and the records of each half.
+		green                bool
+	}{
+		"pushed down by a new one": {first: "abc cde fgh", later: "zab cde fgh", halves: "zabcd efgh"},
+		"alike":                    {first: "abc cde fgh", later: "abc cde fgh", halves: "abccd efgh", green: true},
+		"alike, in both halves":    {first: "abc dea fab", later: "abc dea fab", halves: "abcd eafab", green: true},
+	} {
+		from, reads := sourcetest.Now.Unix()-100, 0
+		a := sourcetest.Serve(t, func(r *http.Request, _ string) (int, string) {
+			page, pages := must.Get(strconv.Atoi(r.FormValue("page"))), strings.Fields(c.halves)
+			switch isFirst, isLast := r.FormValue("from") == fmt.Sprint(from), r.FormValue("to") == fmt.Sprint(from+100); {
+			case !isLast:
+				pages = pages[:1]
+			case !isFirst:
+				pages = pages[1:]
+			default:
+				if pages = strings.Fields(c.later); page == 1 {
+					reads++
+				}
+				if reads == 1 {
+					pages = strings.Fields(c.first)
+				}
+			}
+			if page < 1 || page > len(pages) {
+				return http.StatusOK, "[]"
+			}
+			return http.StatusOK, `[{"v":"` + strings.Join(strings.Split(pages[page-1], ""), `"},{"v":"`) + `"}]`
+		})
+		a.Options.Requests = 1
+		r := a.Start(fmt.Sprintf(`"httpUrl": "API/?from=${window.start}&to=${window.end}", "pagination": {"type": "page"}, "column": ["v"],
+			"window": {"from": "%d", "step": "100s", "format": "seconds", "maxRecords": 8}`, from)).Read(sourcetest.Never)
+		var got []byte
+		for _, page := range r.Pages {
+			for _, rec := range page.Records {
+				got = append(got, rec.JSON[len(`{"v":"`)])
+			}
+		}
+		want := []byte(strings.ReplaceAll(c.halves, " ", ""))
+		slices.Sort(got)
+		if slices.Sort(want); c.green && (r.Err != nil || !slices.Equal(got, want)) || !c.green && !strings.Contains(fmt.Sprint(r.Err), "no key") {
+			t.Errorf("%s: got %s for %s, %v", name, got, want, r.Err)
+		}
+	}
+}
+
 func TestAWindowThatCannotBeHalvedFailsByName(t *testing.T) {
 	r := sourcetest.Serve(t, capped([]int{5, 5, 5, 5, 5}, 4, true)).Start(lastSeconds(`, "maxRecords": 3`)).Read(sourcetest.Never)
 	r.Expect("", "cannot be halved")

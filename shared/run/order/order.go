@@ -179,6 +179,15 @@ func Clears(ctx context.Context, l, other Load) bool {
 	return writes && wrote && r.sameTable(o) && (r.clears(o) || r.writer.Deletes != nil && r.writer.Deletes.Partial)
 }
 
+// MayClear reports whether Clears can hold for any run of a job.
+func MayClear(j *job.Job) bool {
+	if j.Sync == nil {
+		return false
+	}
+	w := j.Sync.Writer.MySQL
+	return w != nil && (w.Swap || w.Deletes != nil || len(w.PreSQL) > 0)
+}
+
 // CanUndoLater reports whether a run would harm one of the same job that it overlaps, for some later time, date or event.
 func CanUndoLater(ctx context.Context, l Load) bool {
 	own, writes := resolve(ctx, l)

@@ -24,17 +24,22 @@ type loads struct {
 
 func (e *Engine) loads() loads { return loads{e, map[string]*job.Job{}} }
 
-// of gives a run whose definition is lost or invalid a job that writes nothing: such a run can only fail.
+// jobOf gives a definition that is lost or invalid a job that writes nothing: its runs can only fail.
+func jobOf(key run.Key, text []byte) *job.Job {
+	file, err := jobfile.Parse(text, jobfile.Options{Name: key.Job()})
+	if err != nil {
+		return &job.Job{}
+	}
+	return file.Job
+}
+
 func (l loads) of(ctx context.Context, r *run.Run) (order.Load, error) {
 	if l.jobs[r.Definition] == nil {
 		text, err := l.Definition(ctx, r.Owner, r.Job(), r.Definition)
 		if err != nil && !fault.IsPermanent(err) {
 			return order.Load{}, err
 		}
-		l.jobs[r.Definition] = &job.Job{}
-		if file, err := jobfile.Parse(text, jobfile.Options{Name: r.Job()}); err == nil {
-			l.jobs[r.Definition] = file.Job
-		}
+		l.jobs[r.Definition] = jobOf(r.Key, text)
 	}
 	return order.Load{
 		ID: r.ID, Job: l.jobs[r.Definition], Cyctime: r.Cyctime, Params: r.Params, Literals: r.Literals,
@@ -98,9 +103,14 @@ func (l loads) compareWithNewer(ctx context.Context, r *run.Run, since time.Time
 
 // ClearedBy returns the id of a run that may have taken away r's rows since r began, or "".
 func (e *Engine) ClearedBy(ctx context.Context, r *run.Run) (string, error) {
+	if may, err := e.mayHaveCleared(ctx, r.Key); !may {
+		return "", err
+	}
 	l := e.loads()
-	others, err := e.History(ctx, r.Owner, r.Job(), time.Time{}, time.Time{}, 0)
-	for _, other := range others {
+	for other, err := range e.AllRuns(ctx, r.Owner, r.Job()) {
+		if err != nil {
+			return "", err
+		}
 		// Its ending rather than its start, which a retry does not renew.
 		if other.ID == r.ID || other.Started.IsZero() || other.State.Ended() && !other.Ended.After(r.Started) {
 			continue
@@ -113,7 +123,20 @@ func (e *Engine) ClearedBy(ctx context.Context, r *run.Run) (string, error) {
 			return other.ID, nil
 		}
 	}
-	return "", err
+	return "", nil
+}
+
+// mayHaveCleared reports whether any definition of key's job takes rows away. A job has far fewer of those than runs.
+func (e *Engine) mayHaveCleared(ctx context.Context, key run.Key) (bool, error) {
+	for text, err := range e.Definitions(ctx, key.Owner, key.Job()) {
+		if err != nil && !fault.IsPermanent(err) {
+			return false, err
+		}
+		if order.MayClear(jobOf(key, text)) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // keepInOrder has new runs take turns although their job allows overlap, if one that ended last could undo a later one.

@@ -142,3 +142,21 @@ func TestYesToABackfillsShrinkIsNoYesToOverwritingNewerRows(t *testing.T) {
 	resume()
 	f.Equal("accepted", f.claim(key).AcceptedRemoval, int64(9))
 }
+
+func TestTheHistoryIsSearchedOnlyIfSomeDefinitionTakesRowsAway(t *testing.T) {
+	f := onKumo(t)
+	f.applyText("a", upsertsADay)
+	key := f.triggerAt("a", at(-2))
+	f.claim(key).end(nil)
+	first, before := must.Get(f.Run(f.ctx, key)), len(f.account.Calls())
+	f.Equal("cleared by", must.Get(f.ClearedBy(f.ctx, first)), "")
+	calls := f.account.Calls()[before:]
+	f.Equal("calls", len(calls), 1)
+	f.Mentions(calls[0].Get("ExpressionAttributeValues").Raw, "definition#")
+
+	f.applyText("a", strings.Replace(upsertsADay, `"writeMode"`, `"preSql": ["TRUNCATE t"], "writeMode"`, 1))
+	later := f.triggerAt("a", at(-1))
+	f.claim(later).end(nil)
+	f.applyText("a", upsertsADay)
+	f.Equal("cleared by, though the edit is undone", must.Get(f.ClearedBy(f.ctx, first)), later.ID)
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"ferry/shared/base/fault"
@@ -137,11 +138,20 @@ func (s *Store) Definition(ctx context.Context, owner, name, id string) ([]byte,
 	if it.Rev == "" {
 		return nil, fault.Permanent(fmt.Errorf("definition %s of %s: %w", id, name, ErrNotFound))
 	}
+	return it.definition()
+}
+
+// Definitions yields the stored texts of a job, in no order. One that cannot be read comes with a permanent error.
+func (s *Store) Definitions(ctx context.Context, owner, name string) iter.Seq2[[]byte, error] {
+	return mapItems(ctx, s, prefixed(byKey, jobPartition(owner, name), definitionPrefix), item.definition)
+}
+
+func (it item) definition() ([]byte, error) {
 	if err := it.checkVersion(); err != nil {
 		return nil, fault.Permanent(err)
 	}
 	text, err := decompress(it.Text)
-	if err == nil && run.DefinitionID(text) != id {
+	if err == nil && definitionPrefix+run.DefinitionID(text) != it.SK {
 		err = errors.New("its text has been changed: apply the job again")
 	}
 	if err != nil {

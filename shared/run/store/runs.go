@@ -24,6 +24,13 @@ func (s *Store) History(ctx context.Context, owner, name string, from, to time.T
 	return s.list(ctx, name, q)
 }
 
+// AllRuns yields the whole of a job's History, and reads no further than the caller goes.
+func (s *Store) AllRuns(ctx context.Context, owner, name string) iter.Seq2[*run.Run, error] {
+	q := runsBetween(owner, name, time.Time{}, time.Time{})
+	q.descending = true
+	return mapItems(ctx, s, q, func(it item) (*run.Run, error) { return runOf(it), nil })
+}
+
 // Unfinished returns a job's unfinished runs, in the order in which they are served.
 func (s *Store) Unfinished(ctx context.Context, owner, name string) ([]*run.Run, error) {
 	return s.list(ctx, name, keyRange{index: byQueue, partition: jobPartition(owner, name)})

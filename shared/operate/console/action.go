@@ -3,10 +3,8 @@ package console
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	"ferry/shared/base/fault"
 	"ferry/shared/operate/control"
 )
 
@@ -160,14 +158,7 @@ func previewRollback(v *visit, f *form) error {
 }
 
 func replaceSecret(ctx context.Context, c *control.Control, f *form) (string, string, error) {
-	secrets, err := c.SecretsOf(ctx, f.Job())
-	if err != nil {
-		return "", "", err
-	}
-	if !slices.ContainsFunc(secrets, func(s control.JobSecret) bool { return s.Name == f.Get("name") }) {
-		return "", "", fault.Invalidf("no secret of %s is chosen: choose one", f.Job())
-	}
-	err = c.ReplaceSecret(ctx, f.Get("name"), strings.ReplaceAll(f.secret, "\r\n", "\n"), f.accepted(acceptRisks))
+	err := c.ReplaceSecretOf(ctx, f.Job(), f.Get("name"), strings.ReplaceAll(f.secret, "\r\n", "\n"), f.accepted(acceptRisks))
 	return f.ID, "The secret was replaced. Each run uses it from its next attempt, so retry those that have failed.", err
 }
 

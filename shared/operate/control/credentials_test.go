@@ -106,6 +106,25 @@ func TestStoringASecretWarnsOfJobsThatTookTheVariableOfThatName(t *testing.T) {
 	}
 }
 
+func TestReplacingAJobsSecretReadsEachDefinitionOnce(t *testing.T) {
+	t.Parallel()
+	d, ctx := open(t), t.Context()
+	d.apply(control.ApplyOptions{}, d.file("orders", "${secret:db}"), d.file("other", "${secret:theirs}"))
+	if err := d.ReplaceSecretOf(ctx, "orders", "theirs", "marlin", false); !fault.IsInvalid(err) {
+		t.Errorf("replacing another job's secret: %v", err)
+	}
+	before, reads := len(d.account.Calls()), 0
+	must.Do(t, d.ReplaceSecretOf(ctx, "orders", "db", "swordfish", false))
+	for _, call := range d.account.Calls()[before:] {
+		if strings.HasPrefix(call.Get("Key.sk.S").Str, "definition#") {
+			reads++
+		}
+	}
+	if reads != 2 {
+		t.Errorf("two definitions took %d reads", reads)
+	}
+}
+
 func TestASecretIsReplacedOnlyIfItHasOnePurpose(t *testing.T) {
 	t.Parallel()
 	d, ctx := open(t), t.Context()

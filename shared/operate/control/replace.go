@@ -26,14 +26,7 @@ type JobSecret struct {
 
 // SecretsOf returns the secrets of a job, or of a source's streams, with those of databases last.
 func (c *Control) SecretsOf(ctx context.Context, name string) ([]JobSecret, error) {
-	jobs, err := c.Expand(ctx, name)
-	if err == nil {
-		err = c.checkKnown(ctx, jobs[0])
-	}
-	if err != nil {
-		return nil, err
-	}
-	uses, err := c.secretUses(ctx)
+	jobs, uses, err := c.jobsAndUses(ctx, name)
 	var ofAPIs, ofDatabases []JobSecret
 	for _, name := range slices.Sorted(maps.Keys(uses)) {
 		s := JobSecret{Name: name, Database: true}
@@ -58,17 +51,47 @@ func (c *Control) SecretsOf(ctx context.Context, name string) ([]JobSecret, erro
 	return append(ofAPIs, ofDatabases...), err
 }
 
+// jobsAndUses returns the jobs that the name of a job or a source stands for, and secretUses.
+func (c *Control) jobsAndUses(ctx context.Context, name string) (jobs []string, uses map[string][]secretUse, err error) {
+	if jobs, err = c.Expand(ctx, name); err == nil {
+		err = c.checkKnown(ctx, jobs[0])
+	}
+	if err == nil {
+		uses, err = c.secretUses(ctx)
+	}
+	return jobs, uses, err
+}
+
+// ReplaceSecretOf is ReplaceSecret for one of the SecretsOf a job or a source.
+func (c *Control) ReplaceSecretOf(ctx context.Context, of, name, typed string, yes bool) error {
+	jobs, uses, err := c.jobsAndUses(ctx, of)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(uses[name], func(use secretUse) bool { return slices.Contains(jobs, use.job) }) {
+		return fault.Invalidf("no secret of %s is chosen: choose one", of)
+	}
+	return c.replaceSecret(ctx, name, typed, uses, yes)
+}
+
 // ReplaceSecret stores a value as a person has typed or piped it. Every job that has the secret uses the value
 // from its next attempt on, also in the runs that exist.
 func (c *Control) ReplaceSecret(ctx context.Context, name, typed string, yes bool) error {
+	uses, err := c.secretUses(ctx)
+	if err != nil && deployment.IsGenerated(name) { // One who may store a named secret but not read jobs goes without the checks.
+		return err
+	}
+	return c.replaceSecret(ctx, name, typed, uses, yes)
+}
+
+func (c *Control) replaceSecret(ctx context.Context, name, typed string, uses map[string][]secretUse, yes bool) error {
 	value := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(typed, "\uFEFF"), "\n"), "\r")
 	if len(value) > MaxSecret {
 		return fault.Invalidf("a secret holds up to %d KB: keep a longer one in Secrets Manager", MaxSecret>>10)
 	}
 	generated := deployment.IsGenerated(name)
-	uses, err := c.secretUses(ctx)
-	if generated { // One who may store a named secret but not read jobs goes without the checks.
-		if err := cmp.Or(err, checkOnePurpose(uses[name])); err != nil {
+	if generated {
+		if err := checkOnePurpose(uses[name]); err != nil {
 			return err
 		}
 	}

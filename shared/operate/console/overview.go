@@ -76,14 +76,16 @@ func (j jobRow) urgency() int {
 		return 0
 	case j.Standing == failing:
 		return 1
-	case j.Standing == late, j.Standing == warning:
+	case j.Standing == late, j.Standing == warning && j.Culprit != nil:
 		return 2
-	case j.Standing == running:
+	case j.Standing == warning:
 		return 3
-	case len(j.Recent) > 0 && (j.Recent[0].Dirty > 0 || j.Recent[0].Undelivered):
+	case j.Standing == running:
 		return 4
+	case len(j.Recent) > 0 && (j.Recent[0].Dirty > 0 || j.Recent[0].Undelivered):
+		return 5
 	}
-	return 5
+	return 6
 }
 
 type overview struct {

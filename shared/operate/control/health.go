@@ -122,6 +122,8 @@ func (a assessment) upstreamWarning(view *Job) string {
 			view.starved = fmt.Sprintf("its upstream job %s is %s", name, upstream.Health)
 		case upstream.Health == Warning && upstream.Culprit != nil && upstream.Culprit.State == run.Cancelled:
 			view.starved = fmt.Sprintf("the latest run of its upstream job %s was cancelled", name)
+		case upstream.Health == Warning && upstream.Culprit != nil && !upstream.Culprit.State.Ended():
+			view.starved = fmt.Sprintf("its upstream job %s is being retried", name)
 		case upstream.Paused:
 			view.starved = fmt.Sprintf("its upstream job %s is paused", name)
 		default:

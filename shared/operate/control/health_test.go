@@ -115,11 +115,13 @@ func TestManyJobsAreListedInAFewCallsWithTheHealthThatEachHasAlone(t *testing.T)
 		"ok": control.OK, "failed": control.Failing, "stuck": control.Late, "dirty": control.Warning, "backfill": control.Warning,
 		"follower": control.Warning, "next": control.Warning, "orphan": control.Warning, "cancelled": control.Failing,
 		"retrying": control.Warning, "again": control.Warning, "stopped": control.Warning, "starved": control.Warning, "unstarted": control.OK,
+		"child": control.Warning, "grandchild": control.Warning, "fed": control.Idle,
 	}
 	keys := map[string]string{
 		"stuck": `"schedule": {"every": "1h"}, "overlap": "skip",`, "follower": `"dependsOn": ["failed"],`, "next": `"after": ["follower"],`, "orphan": `"after": ["deleted"],`,
 		"retrying": `"retries": 2, "lateAfter": "48h",`, "again": `"retries": 2, "lateAfter": "48h",`,
 		"stopped": `"retries": 2, "lateAfter": "48h",`, "starved": `"dependsOn": ["stopped"],`,
+		"child": `"after": ["again"],`, "grandchild": `"after": ["child"],`, "fed": `"after": ["dirty"],`,
 	}
 	for name := range want {
 		add(name, keys[name])

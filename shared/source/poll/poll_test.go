@@ -147,13 +147,13 @@ func TestIntervalHoldsAcrossInvocations(t *testing.T) {
 func TestStoredPosition(t *testing.T) {
 	r := newRig(t, pages, false, `{'data':[]}`)
 	var err error
-	if r.position, err = os.ReadFile("testdata/position-v1.json"); err != nil {
+	if r.Position, err = os.ReadFile("testdata/position-v1.json"); err != nil {
 		t.Fatal(err)
 	}
 	if err := r.read(2); !errors.Is(err, io.EOF) || r.requests[0] != "p=42" {
 		t.Errorf("got %v after %v", err, r.requests)
 	}
-	r.position = json.RawMessage(`{"v":2}`)
+	r.Position = json.RawMessage(`{"v":2}`)
 	if err := r.read(1); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer position gave %v", err)
 	}
@@ -172,8 +172,8 @@ func TestMistakesAreFoundBeforeAnyRequest(t *testing.T) {
 		"strategy 1":                           {Rules: []job.Rule{{Key: "${body.x}", Value: "1"}}},
 	} {
 		r := newRig(t, `'dataSubject':'data'`, false, "")
-		r.reader.Poll = &spec
-		for _, err := range []error{r.read(1), poll.Check(r.reader, r.options().Params, r.zone)} {
+		r.Reader.Poll = &spec
+		for _, err := range []error{r.read(1), poll.Check(r.Reader, r.Options.Params, r.Options.Zone)} {
 			if !fault.IsInvalid(err) || !strings.Contains(err.Error(), want) || len(r.requests) > 0 {
 				t.Errorf("got %v, want %q", err, want)
 			}
@@ -187,7 +187,7 @@ func TestDescribe(t *testing.T) {
 		pages + untilCode + `,'cycles':9`: `when ${response.code} is "3000", or after request 9`,
 		cursor:                            "at an empty reply",
 	} {
-		if got := poll.Describe(newRig(t, keys, false, "").reader, nil); !strings.Contains(got, want) {
+		if got := poll.Describe(newRig(t, keys, false, "").Reader, nil); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -1,13 +1,10 @@
 package poll_test
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strings"
 	"sync"
@@ -15,43 +12,34 @@ import (
 	"time"
 	_ "time/tzdata"
 
+	"ferry/localstack/must"
 	"ferry/shared/base/blob"
 	"ferry/shared/base/clock/clocktest"
-	"ferry/shared/base/secret"
-	"ferry/shared/job"
 	"ferry/shared/job/param"
 	"ferry/shared/jobfile"
 	"ferry/shared/source"
-	"ferry/shared/source/httpapi"
-	"ferry/shared/source/poll"
+	"ferry/shared/source/sourcetest"
 )
 
 // start is ten to one in the night on which New York's clocks go back.
 var start = time.Date(2027, time.November, 7, 4, 50, 0, 0, time.UTC)
 
-// rig is a job, its API and what a run of it has seen.
+// rig is a run of a job, and the requests that its API has had.
 type rig struct {
-	t      testing.TB
-	reader job.Reader
-	zone   *time.Location
-	clock  *clocktest.Clock
-	files  blob.Store
+	*sourcetest.Run
+	clock *clocktest.Clock
 
 	mu       sync.Mutex
 	requests []string // The query and the body of each.
 	headers  []http.Header
-
-	position json.RawMessage
-	records  []string
-	notes    []string
 }
 
 // newRig takes the reader's keys, in which ' stands for ", and the replies, of which the last repeats.
 // A # in a reply becomes the number of the request.
 func newRig(t testing.TB, keys string, stream bool, replies ...string) *rig {
 	t.Helper()
-	r := &rig{t: t, clock: clocktest.New(start), files: blob.NewDir(t.TempDir())}
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	r := &rig{clock: clocktest.New(start)}
+	api := sourcetest.Handle(t, func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		query, _ := url.QueryUnescape(request.URL.RawQuery)
 		r.mu.Lock()
@@ -59,8 +47,7 @@ func newRig(t testing.TB, keys string, stream bool, replies ...string) *rig {
 		r.requests, r.headers = append(r.requests, query+string(body)), append(r.headers, request.Header)
 		reply := replies[min(len(r.requests), len(replies))-1]
 		fmt.Fprint(w, strings.ReplaceAll(quotes(reply), "#", fmt.Sprint(len(r.requests))))
-	}))
-	t.Cleanup(api.Close)
+	})
 	if !strings.Contains(keys, "requestMode") {
 		keys = `'requestMode':'get',` + keys
 	}
@@ -71,52 +58,17 @@ func newRig(t testing.TB, keys string, stream bool, replies ...string) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.reader, r.zone = file.Job.Sync.Reader, file.Job.Zone
-	r.reader.ReadOnce = true // The replies come in one order, whatever is asked.
+	params := must.Get(param.New(t.Context(), param.Options{Cyctime: start.In(file.Job.Zone), Params: file.Job.Params}))
+	api.Files, api.Options = blob.NewDir(t.TempDir()), source.Options{Params: params, Clock: r.clock, Zone: file.Job.Zone, Requests: 1}
+	r.Run = &sourcetest.Run{API: api, Reader: file.Job.Sync.Reader}
+	r.Reader.ReadOnce = true // The replies come in one order, whatever is asked.
 	return r
 }
 
 func quotes(text string) string { return strings.ReplaceAll(text, "'", `"`) }
 
-func (r *rig) options() source.Options {
-	redactor := new(secret.Redactor)
-	params, err := param.New(r.t.Context(), param.Options{Cyctime: start.In(r.zone), Params: map[string]string{"step": "100"}})
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	client, err := httpapi.New(r.reader.Client, httpapi.Options{Params: params, Clock: r.clock, Redactor: redactor, Files: r.files, Origin: r.reader.Request.URL})
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	r.t.Cleanup(client.Close)
-	return source.Options{
-		Client: client, Params: params, Clock: r.clock, Log: slog.New(slog.DiscardHandler), Redactor: redactor,
-		Zone: r.zone, Position: r.position, Requests: 1,
-	}
-}
-
 // read opens the source at the last position and reads up to that many pages.
-func (r *rig) read(pages int) error {
-	s, err := poll.Open(r.t.Context(), r.reader, r.options())
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	for range pages {
-		page, err := s.Next(r.t.Context())
-		if err != nil {
-			return err
-		}
-		for _, record := range page.Records {
-			r.records = append(r.records, record.JSON)
-		}
-		r.position, r.notes = page.Position, append(r.notes, page.Notes...)
-		if len(page.Position) > 1000 || strings.Contains(string(page.Position), "canary") {
-			r.t.Errorf("the position is large or holds a credential: %s", page.Position)
-		}
-	}
-	return nil
-}
+func (r *rig) read(pages int) error { return r.Claim(sourcetest.After(pages)).Err }
 
 type scenario struct {
 	keys     string
@@ -142,6 +94,15 @@ func (c scenario) check(t *testing.T) {
 		for read := 0; err == nil && read < limit; read += atOnce {
 			err = r.read(min(atOnce, limit))
 		}
+		var records, notes []string
+		for _, page := range r.Pages {
+			for _, record := range page.Records {
+				records = append(records, record.JSON)
+			}
+			if notes = append(notes, page.Notes...); len(page.Position) > 1000 || strings.Contains(string(page.Position), "canary") {
+				t.Errorf("the position is large or holds a credential: %s", page.Position)
+			}
+		}
 		if got := fmt.Sprint(err); strings.Contains(got, "canary") || c.problem != "" && !strings.Contains(got, c.problem) ||
 			c.problem == "" && (c.stream > 0 && err != nil || c.stream == 0 && !errors.Is(err, io.EOF)) {
 			t.Errorf("it ended with %v, want %q", err, c.problem)
@@ -149,10 +110,10 @@ func (c scenario) check(t *testing.T) {
 		if got := strings.Join(r.requests, "|"); c.requests != "" && got != quotes(c.requests) {
 			t.Errorf("requests\n got %.500s\nwant %s", got, quotes(c.requests))
 		}
-		if got := strings.Join(r.records, " "); got != quotes(c.records) {
+		if got := strings.Join(records, " "); got != quotes(c.records) {
 			t.Errorf("records\n got %.500s\nwant %s", got, quotes(c.records))
 		}
-		if got := strings.Join(r.notes, " "); !strings.Contains(got, c.note) || c.note == "" && got != "" {
+		if got := strings.Join(notes, " "); !strings.Contains(got, c.note) || c.note == "" && got != "" {
 			t.Errorf("notes: got %q, want %q", got, c.note)
 		}
 	}

@@ -72,7 +72,7 @@ func (a *API) StartReader(r job.Reader) *Run {
 	return &Run{API: a, Reader: r}
 }
 
-// Open opens the source at the run's position. The secret x has the value CANARY-x.
+// Open opens the source at the run's position. Unless Options has Params, the secret x has the value CANARY-x.
 func (r *Run) Open() (source.Source, error) {
 	o := r.Options
 	if o.Clock == nil {
@@ -91,8 +91,10 @@ func (r *Run) Open() (source.Source, error) {
 	}
 	var err error
 	secrets := func(_ context.Context, _, name string) (string, error) { return "CANARY-" + name, nil }
-	if o.Params, err = param.New(r.T.Context(), param.Options{Cyctime: Now.In(o.Zone), Redactor: o.Redactor, Secrets: secrets}); err != nil {
-		return nil, err
+	if o.Params == nil {
+		if o.Params, err = param.New(r.T.Context(), param.Options{Cyctime: Now.In(o.Zone), Redactor: o.Redactor, Secrets: secrets}); err != nil {
+			return nil, err
+		}
 	}
 	o.NewClient = func(spec job.Client, _ string, params *param.Set) (*httpapi.Client, error) {
 		client, err := httpapi.New(spec, httpapi.Options{Params: params, Clock: o.Clock, Redactor: o.Redactor, Origin: r.URL, Connections: o.Requests, Files: r.Files})

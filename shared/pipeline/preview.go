@@ -131,7 +131,7 @@ func (j *resolvedJob) preview(ctx context.Context, report *mysql.Report, limit i
 
 // previewColumns names the rows' columns, with the types that the table, if there is one, would have after these pages.
 func (j *resolvedJob) previewColumns(v *PreviewResult, report *mysql.Report, pages []source.Page) {
-	if report == nil {
+	if report == nil || report.Missing && len(pages) == 0 {
 		if v.Columns = job.ColumnNames(j.rowColumns()); j.program.Plan() == nil {
 			copy(v.Columns, j.writtenColumns(nil))
 		}

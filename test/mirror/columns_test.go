@@ -233,6 +233,13 @@ func TestPreviewGivesTheTypesThatTheNextRunMakes(t *testing.T) {
 	}
 }
 
+func TestPreviewOfANewTableNamesTheColumnThatMarksDeletedRows(t *testing.T) {
+	w := newMirror(t, "", creates+`, "deletes": {"mode": "mark", "column": "gone"}`)
+	w.serve([]string{`{"id":1}`})
+	preview := must.Get(pipeline.Preview(t.Context(), *w.next(), w.env(), 5))
+	w.says(fmt.Sprint(preview.Notes), "would create ", ".items with: id bigint, gone datetime")
+}
+
 func TestPreviewOfRecordsThatLackSomeOfTheWritersColumns(t *testing.T) {
 	w := newMirror(t, "CREATE TABLE items (id INT PRIMARY KEY, a TEXT, b TEXT)", `"column": ["id", "a", "b"]`)
 	w.serve([]string{`{"id":1,"b":"x"}`})

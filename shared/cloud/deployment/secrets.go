@@ -123,7 +123,7 @@ func (d Deployment) SharedSecrets(ctx context.Context, cfg aws.Config, owner str
 
 func (d Deployment) listSecrets(ctx context.Context, cfg aws.Config, owner string, in *ssm.GetParametersByPathInput) ([]StoredSecret, error) {
 	var all []StoredSecret
-	for pages := ssm.NewGetParametersByPathPaginator(parameters(cfg), in); pages.HasMorePages(); {
+	for pages := ssm.NewGetParametersByPathPaginator(listCall(parameters(cfg).GetParametersByPath), in); pages.HasMorePages(); {
 		call, cancel := context.WithTimeout(ctx, parameterTimeout)
 		page, err := pages.NextPage(call)
 		cancel()
@@ -139,6 +139,14 @@ func (d Deployment) listSecrets(ctx context.Context, cfg aws.Config, owner strin
 		}
 	}
 	return all, nil
+}
+
+// listCall is the one method that a paginator needs. A whole client in an interface would have the linker keep all
+// of its methods, since the console's templates could call any: those of SSM are 5 MB.
+type listCall func(context.Context, *ssm.GetParametersByPathInput, ...func(*ssm.Options)) (*ssm.GetParametersByPathOutput, error)
+
+func (call listCall) GetParametersByPath(ctx context.Context, in *ssm.GetParametersByPathInput, o ...func(*ssm.Options)) (*ssm.GetParametersByPathOutput, error) {
+	return call(ctx, in, o...)
 }
 
 // parameters returns a client that outlasts throttling. By default an account gets 40 reads and a few writes

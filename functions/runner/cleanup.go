@@ -140,7 +140,7 @@ func (c cleanup) dropFiles(ctx context.Context) (dropped int, err error) {
 				unused = append(unused, o.Key)
 			}
 		}
-		if err := c.bucket.DeleteAll(ctx, unused); err != nil {
+		if err := c.bucket.Delete(ctx, unused...); err != nil {
 			return dropped, err
 		}
 		dropped += len(unused)

@@ -102,6 +102,6 @@ func (j *runLogger) settled(r *run.Run) {
 func counts(c tally.Counts) []any {
 	return []any{
 		"read", c.Read, "written", c.Written, "dirty", c.Dirty, "filtered", c.Filtered, "pages", c.Pages,
-		"inserted", c.Inserted, "updated", c.Updated, "unchanged", c.Unchanged, "deleted", c.Deleted,
+		"inserted", c.Inserted, "updated", c.Updated, "unchanged", c.Unchanged, "deleted", c.Deleted, "restored", c.Restored,
 	}
 }

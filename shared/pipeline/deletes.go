@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
 
 	"ferry/shared/base/fault"
 	"ferry/shared/data/keyset"
@@ -97,7 +96,7 @@ func (l *loader) applyDeletes(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := l.findChanges(ctx, done.Keys.Rows, nil); err != nil {
+	if err := l.findChanges(ctx, done, nil); err != nil {
 		return err
 	}
 	defer l.dropChanges()
@@ -105,13 +104,10 @@ func (l *loader) applyDeletes(ctx context.Context) error {
 	if err := l.guardDeletes(ctx, done, changes); err != nil {
 		return err
 	}
-	if changes.Back > 0 {
-		l.notes = append(l.notes, fmt.Sprintf("the records of %d rows that were marked as deleted have come back, so their marks are cleared", changes.Back))
-	}
 	var next checkpoint
-	return l.table.Apply(ctx, changes, func(deleted int64) ([]byte, error) {
+	return l.table.Apply(ctx, changes, func(deleted, restored int64) ([]byte, error) {
 		next = l.lastCommit()
-		next.Deleted += deleted
+		next.Deleted, next.Restored = next.Deleted+deleted, next.Restored+restored
 		return json.Marshal(next)
 	}, func() error {
 		if l.setCommitted(next); l.stopped() {
@@ -129,21 +125,18 @@ func (l *loader) readyScan(done checkpoint) bool {
 }
 
 // findChanges sets l.changes, unless an earlier scan has. gone, if it is not nil, is shown each row that is gone.
-func (l *loader) findChanges(ctx context.Context, observations keyset.Log, gone func(*keyset.Set, mysql.StoredRow)) (err error) {
+func (l *loader) findChanges(ctx context.Context, done checkpoint, gone func(*keyset.Set, mysql.StoredRow)) (err error) {
 	if l.changes != nil {
 		return nil
 	}
 	var known keyset.Set
 	defer known.Close()
-	known.Expect(l.lastCommit().Read)
-	add := func(hash uint64) { known.Add(hash) }
-	if l.flag != nil {
-		add = func(hash uint64) { addEarlier(&known, hash) }
-	}
-	if err := observations.Backward(ctx, l.env.Files, add); err != nil {
+	l.table.FreeBatches()
+	known.Expect(done.Read)
+	if err := l.loadObservations(ctx, done, &known); err != nil {
 		return err
 	}
-	l.changes, err = l.table.FindChanges(ctx, withPreload(l.presence.scan, &known), func(row mysql.StoredRow) mysql.RowStatus {
+	l.changes, err = l.table.FindChanges(ctx, l.presence.scanFor(&known), func(row mysql.StoredRow) mysql.RowStatus {
 		status := l.presence.statusOf(&known, row)
 		if status == mysql.Gone && gone != nil {
 			gone(&known, row)
@@ -160,19 +153,13 @@ func (l *loader) dropChanges() {
 	l.changes = nil
 }
 
-// withPreload has a scan look its rows up many at a time, if the set is too large for memory.
-func withPreload(scan mysql.Scan, known *keyset.Set) mysql.Scan {
-	if known.OnDisk() {
-		var keys []uint64
-		scan.Ahead = func(rows iter.Seq[mysql.StoredRow]) {
-			keys = keys[:0]
-			for row := range rows {
-				keys = append(keys, recordSeen.of(row.Key))
-			}
-			known.Preload(keys)
+// loadObservations adds to a set what the load has observed. Of a record that came both flagged and not, the later counts.
+func (l *loader) loadObservations(ctx context.Context, c checkpoint, known *keyset.Set) error {
+	return c.Keys.Log.Backward(ctx, l.env.Files, keyset.Rows, known, func(hash uint64) {
+		if !c.Deletes.Flagged || observation(hash&observationBits) != recordSeen || !known.Has(hash|uint64(recordFlagged)) {
+			known.Add(hash)
 		}
-	}
-	return scan
+	})
 }
 
 func (l *loader) noteGaps(g gaps) {

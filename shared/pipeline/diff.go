@@ -226,7 +226,7 @@ func (d *differ) add(to *Differences, example func() string) {
 }
 
 func (d *differ) scanTable(ctx context.Context) error {
-	err := d.table.ScanRows(ctx, withPreload(d.scan, &d.known), func() { d.Extra, d.Missing = Differences{}, Differences{} }, func(row mysql.StoredRow) error {
+	err := d.table.ScanRows(ctx, d.scanFor(&d.known), func() { d.Extra, d.Missing = Differences{}, Differences{} }, func(row mysql.StoredRow) error {
 		status, known := d.statusOf(&d.known, row), d.differing[recordSeen.of(row.Key)]
 		if known == rowFlagged {
 			status = mysql.Gone

@@ -12,14 +12,13 @@ import (
 // keyLogs is the part of the checkpoint that names the keys which the load has seen.
 type keyLogs struct {
 	Folder keyset.Folder `json:"folder,omitempty"`
-	Source keyset.Log    `json:"source,omitzero"` // As the source knows its records.
-	Rows   keyset.Log    `json:"rows,omitzero"`   // The observations for deletes.
+	Log    keyset.Log    `json:"log,omitzero"`
 
 	// Paths is the fields that the source knows its records by. They stay as the load began, though "*" may find the key later.
 	Paths []job.Path `json:"paths,omitempty"`
 }
 
-// storeKeys adds a batch's keys to the pending checkpoint. Their files are stored while the target writes the rows.
+// storeKeys adds a batch's keys to the pending checkpoint. Their file is stored while the target writes the rows.
 func (l *loader) storeKeys(ctx context.Context, b *pageBatch) {
 	var observations []uint64
 	if l.presence != nil {
@@ -34,15 +33,14 @@ func (l *loader) storeKeys(ctx context.Context, b *pageBatch) {
 	}
 	b.uploads = &errgroup.Group{}
 	w := keyset.Writer{Files: l.env.Files, Folder: logs.Folder, Fence: l.run.Claim.Fence, Uploads: b.uploads}
-	logs.Source = w.Append(ctx, "source", logs.Source, l.sourceKeys)
-	logs.Rows = w.Append(ctx, "rows", logs.Rows, observations)
+	logs.Log = w.Append(ctx, logs.Log, [...][]uint64{keyset.Source: l.sourceKeys, keyset.Rows: observations})
 	l.sourceKeys = l.sourceKeys[:0]
 	l.uploading.Go(func() { _ = w.Uploads.Wait() }) // The batch's commit reports a failure.
 }
 
 // removeKeys deletes the files of a load that has finished.
 func (l *loader) removeKeys(ctx context.Context, logs keyLogs) {
-	if logs.Source.Parts.Next+logs.Rows.Parts.Next == 0 {
+	if logs.Log.Parts.Next == 0 {
 		return
 	}
 	oldest := l.env.Clock.Now().AddDate(0, 0, -l.run.Claim.ResumableDays())

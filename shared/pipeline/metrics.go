@@ -39,7 +39,7 @@ func (j *resolvedJob) reportMetrics(ctx context.Context, counts tally.Counts) er
 	if counts.SplitsWritten() {
 		metrics = append(metrics, counter("numInserted", counts.Inserted), counter("numUpdated", counts.Updated), counter("numUnchanged", counts.Unchanged))
 	}
-	metrics = append(metrics, counter("numDeleted", counts.Deleted))
+	metrics = append(metrics, counter("numDeleted", counts.Deleted), counter("numRestored", counts.Restored))
 	if spec.Database != nil {
 		return metricstable.Write(ctx, *spec, j.databaseOptions(), j.run.Job.Name, j.run.ID, metrics)
 	}

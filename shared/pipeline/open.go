@@ -107,7 +107,7 @@ func (j *resolvedJob) openSource(ctx context.Context, o sourceOptions) (_ source
 			return nil, err
 		}
 	}
-	seen, err := o.seen.Load(ctx, j.env.Files)
+	seen, err := o.seen.Load(ctx, j.env.Files, keyset.Source)
 	if err != nil {
 		client.Close()
 		return nil, err

@@ -2,9 +2,11 @@ package pipeline
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
+	"ferry/shared/base/hashset"
 	"ferry/shared/data/keyset"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
@@ -54,6 +56,7 @@ type presence struct {
 
 	observations []uint64 // In the order learnt, until the owner takes them.
 	scan         mysql.Scan
+	unseen       hashset.Set // Of the rows that the scan is at, those whose records have not come.
 
 	complete     bool // The read is of every record, and not only of the new ones.
 	wholeParents bool // Each parent that is read gives all of its records.
@@ -284,17 +287,29 @@ func (p *presence) forgetBatch(keyless int64) {
 	p.observations = slices.DeleteFunc(p.observations, func(hash uint64) bool { return observation(hash&observationBits) <= recordFlagged })
 }
 
-// addEarlier adds an observation to a set that has the later ones. Of a record that came both flagged and not, the later counts.
-func addEarlier(known *keyset.Set, hash uint64) {
-	if observation(hash&observationBits) != recordSeen || !known.Has(hash|uint64(recordFlagged)) {
-		known.Add(hash)
+// scanFor returns the scan of the table, which asks the observations about many rows at once.
+func (p *presence) scanFor(known *keyset.Set) mysql.Scan {
+	var keys []uint64
+	scan := p.scan
+	scan.Ahead = func(count int, rows iter.Seq[mysql.StoredRow]) {
+		keys = slices.Grow(keys[:0], count)
+		for row := range rows {
+			keys = append(keys, recordSeen.of(row.Key))
+		}
+		keys = known.Absent(keys)
+		p.unseen.Clear()
+		p.unseen.Reserve(len(keys)) // They may be sorted, and would crowd a table that grows.
+		for _, key := range keys {
+			p.unseen.Add(key)
+		}
 	}
+	return scan
 }
 
-// statusOf says what the observations make of a row.
+// statusOf says what the observations make of a row of scanFor.
 func (p *presence) statusOf(known *keyset.Set, row mysql.StoredRow) mysql.RowStatus {
 	switch {
-	case known.Has(recordSeen.of(row.Key)):
+	case !p.unseen.Has(recordSeen.of(row.Key)):
 		return mysql.Present
 	case known.Has(recordFlagged.of(row.Key)):
 		return mysql.Gone

@@ -43,7 +43,7 @@ func (l *loader) startReading(ctx context.Context) (_ *prefetcher, err error) {
 	}
 	return l.prefetch(ctx, sourceOptions{
 		loadID: l.run.Claim.LoadID, later: later,
-		position: l.pending.Position, seen: l.pending.Keys.Source, journal: l.sourceJournal(ctx), cursor: l.pending.Cursor,
+		position: l.pending.Position, seen: l.pending.Keys.Log, journal: l.sourceJournal(ctx), cursor: l.pending.Cursor,
 		requests: l.sync.Speed.Requests, key: l.sink.Key(), keyPaths: l.pending.Keys.Paths, again: l.pending.SecondRead,
 	}), nil
 }

@@ -69,7 +69,7 @@ func (l *loader) loadFlagged(ctx context.Context, known *keyset.Set) error {
 	if !l.pending.replayNeedsKeys() {
 		return nil
 	}
-	return l.pending.Keys.Rows.Backward(ctx, l.env.Files, func(hash uint64) { addEarlier(known, hash) })
+	return l.loadObservations(ctx, l.pending, known)
 }
 
 func (l *loader) wasDeleted(known *keyset.Set, d dirtyRecord) bool {

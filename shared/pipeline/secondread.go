@@ -69,9 +69,8 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (s
 		return first, err
 	}
 	l.env.Log.Info("reading the source again for records that are gone, in case they have only moved", "records", count)
-	keys := &l.pending.Keys.Source
-	l.pending.SecondRead, l.pending.Position, keys.Inline, keys.Parts.First = true, nil, nil, keys.Parts.Next
-	l.pending.SecondReadUntil = until
+	l.pending.Keys.Log.Drop(keyset.Source)
+	l.pending.SecondRead, l.pending.SecondReadUntil, l.pending.Position = true, until, nil
 	l.filling = l.newPageBatch()
 	l.filling.journal = []source.Entry{secondReadStart}
 	if err := l.flush(ctx); err != nil {
@@ -191,7 +190,7 @@ func (l *loader) findDeleted(ctx context.Context) error {
 		return nil
 	}
 	staysInArray := l.sync.Reader.Each != nil && l.presence.hasParentInKey()
-	return l.findChanges(ctx, done.Keys.Rows, func(known *keyset.Set, row mysql.StoredRow) {
+	return l.findChanges(ctx, done, func(known *keyset.Set, row mysql.StoredRow) {
 		leftItsArray := staysInArray && known.Has(parentRead.of(row.Parent))
 		if !row.Marked && !leftItsArray && !known.Has(recordFlagged.of(row.Key)) {
 			l.absent.rows.Add(keyset.HashBytes(row.Key))

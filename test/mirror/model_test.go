@@ -177,7 +177,7 @@ func (h *history) troubledRun() {
 				h.t.Fatalf("after green run %s, record %d has version %d, and its row %d", h.last.ID, id, version, after[id])
 			}
 		}
-		if removes := strings.Contains(h.writer, "remove"); removes && int64(len(after)-len(before)) != result.Inserted-result.Deleted {
+		if int64(len(after)-len(before)) != result.Inserted+result.Restored-result.Deleted {
 			h.t.Fatalf("the table went from %d rows to %d, and the result is %v", len(before), len(after), result.Counts)
 		}
 		return

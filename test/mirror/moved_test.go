@@ -114,9 +114,8 @@ func TestAListThatEndsAtAUsualCapDeletesOnlyIfToldTo(t *testing.T) {
 func TestTheResultSaysHowManyMarkedRowsCameBack(t *testing.T) {
 	w := newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, name VARCHAR(20), deleted_at DATETIME)", upsert+`, "deletes": "mark"`)
 	w.load(named(1, 20))
-	saysBack := func(note string) bool { return strings.Contains(note, "records of 3 rows that were marked") }
-	if gone, back := w.load(named(1, 15)), w.load(named(1, 18)); slices.ContainsFunc(gone.Notes, saysBack) || !slices.ContainsFunc(back.Notes, saysBack) {
-		t.Errorf("the notes are %q, and then %q", gone.Notes, back.Notes)
+	if gone, back := w.load(named(1, 15)), w.load(named(1, 18)); gone.Restored != 0 || !strings.HasSuffix(back.Counts.String(), "unchanged 18; restored 3") {
+		t.Errorf("the counts are %q, and then %q", gone.Counts, back.Counts)
 	}
 }
 

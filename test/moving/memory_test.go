@@ -137,9 +137,11 @@ func (m *memoryFiles) List(_ context.Context, prefix string) ([]string, error) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.files)), func(key string) bool { return !strings.HasPrefix(key, prefix) }), nil
 }
 
-func (m *memoryFiles) Delete(_ context.Context, key string) error {
+func (m *memoryFiles) Delete(_ context.Context, keys ...string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.files, key)
+	for _, key := range keys {
+		delete(m.files, key)
+	}
 	return nil
 }

@@ -20,8 +20,8 @@ type Store interface {
 	// List returns the keys that start with prefix, sorted.
 	List(ctx context.Context, prefix string) ([]string, error)
 
-	// Delete removes an object if it exists.
-	Delete(ctx context.Context, key string) error
+	// Delete removes those of some objects that exist. They are of one folder.
+	Delete(ctx context.Context, keys ...string) error
 }
 
 // The outcomes that callers branch on.

@@ -94,9 +94,11 @@ func (d Dir) List(_ context.Context, prefix string) ([]string, error) {
 }
 
 // Delete implements Store.
-func (d Dir) Delete(_ context.Context, key string) error {
-	if err := os.Remove(d.file(key)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+func (d Dir) Delete(_ context.Context, keys ...string) error {
+	for _, key := range keys {
+		if err := os.Remove(d.file(key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return nil
 }

@@ -86,17 +86,11 @@ func (l Log) Prune(ctx context.Context, store Store, fence int64) error {
 	if err != nil {
 		return err
 	}
-	for _, key := range stored {
+	return store.Delete(ctx, slices.DeleteFunc(stored, func(key string) bool {
 		var part int
 		var writer int64
 		_, err := fmt.Sscanf(strings.TrimPrefix(key, l.Prefix), "%d-%d.jsonl", &part, &writer)
 		committed := part >= l.First && part < l.Next && l.Key(part) == key
-		if err != nil || writer > fence || committed {
-			continue
-		}
-		if err := store.Delete(ctx, key); err != nil {
-			return err
-		}
-	}
-	return nil
+		return err != nil || writer > fence || committed
+	})...)
 }

@@ -3,6 +3,8 @@ package blob
 import (
 	"context"
 	"strings"
+
+	"ferry/shared/base/collect"
 )
 
 // Route is a Store made of others. For a key, it returns the one that has the object, and what stands before the key there.
@@ -42,7 +44,10 @@ func (r Route) List(ctx context.Context, start string) ([]string, error) {
 }
 
 // Delete implements Store.
-func (r Route) Delete(ctx context.Context, key string) error {
-	store, prefix := r(key)
-	return store.Delete(ctx, prefix+key)
+func (r Route) Delete(ctx context.Context, keys ...string) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	store, prefix := r(keys[0])
+	return store.Delete(ctx, collect.Map(keys, func(key string) string { return prefix + key })...)
 }

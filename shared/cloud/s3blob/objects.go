@@ -50,8 +50,7 @@ func (s *Store) Objects(ctx context.Context, prefix, delimiter string) iter.Seq2
 	}
 }
 
-// DeleteAll removes many objects in few calls.
-func (s *Store) DeleteAll(ctx context.Context, keys []string) error {
+func (s *Store) deleteMany(ctx context.Context, keys []string) error {
 	for some := range slices.Chunk(keys, maxDeletes) {
 		batch := &types.Delete{Quiet: aws.Bool(true)}
 		for _, key := range some {

@@ -83,11 +83,14 @@ func (s *Store) List(ctx context.Context, prefix string) (keys []string, _ error
 }
 
 // Delete implements blob.Store.
-func (s *Store) Delete(ctx context.Context, key string) error {
+func (s *Store) Delete(ctx context.Context, keys ...string) error {
+	if len(keys) != 1 {
+		return s.deleteMany(ctx, keys)
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &key})
-	return s.wrap(key, err)
+	_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &keys[0]})
+	return s.wrap(keys[0], err)
 }
 
 func (s *Store) wrap(key string, err error) error {

@@ -23,6 +23,8 @@ type sortedFile struct {
 	firsts []uint64 // The first key of each block.
 	filter []uint64 // About a byte a key. It spares nearly every new key the read.
 
+	fetched uint64 // Keeps the compiler from dropping the reads of prefetch.
+
 	in, out []byte // Buffers for a merge.
 
 	window      []byte // What was last read of the file.
@@ -39,20 +41,30 @@ func (f *sortedFile) filterBits(key uint64) (word *uint64, mask uint64) {
 
 func (f *sortedFile) has(key uint64) (bool, error) { return f.search(key, 1) }
 
-// find reports those of some sorted keys that the file has. Where they are close together, it reads many blocks at once.
-func (f *sortedFile) find(keys []uint64, found func(uint64)) error {
+func (f *sortedFile) prefetch(key uint64) {
+	if f.count > 0 {
+		word, _ := f.filterBits(key)
+		f.fetched += *word
+	}
+}
+
+// absent drops the keys that the file has. It sorts them, and where they are close together it reads many blocks at once.
+func (f *sortedFile) absent(keys []uint64) (_ []uint64, err error) {
+	if f.count == 0 {
+		return keys, nil
+	}
+	slices.Sort(keys)
 	blocks := 1
 	if len(keys)*8 > len(f.firsts) {
 		blocks = windowBlocks
 	}
-	for _, key := range keys {
-		if has, err := f.search(key, blocks); err != nil {
-			return err
-		} else if has {
-			found(key)
+	keys = slices.DeleteFunc(keys, func(key uint64) (has bool) {
+		if err == nil {
+			has, err = f.search(key, blocks)
 		}
-	}
-	return nil
+		return has
+	})
+	return keys, err
 }
 
 // search looks for a key. If its block is not in the window, the window becomes so many blocks from that one on.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,6 +44,15 @@ func TestSetAgreesWithAMap(t *testing.T) {
 				t.Fatalf("key %d", i)
 			}
 		}
+		var all, absent []uint64
+		for i := range uint64(500) {
+			if all = append(all, i*spread); !want[i*spread] {
+				absent = append(absent, i*spread)
+			}
+		}
+		if got := set.Absent(all); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(absent))) {
+			t.Fatalf("absent: %v, want %v", got, absent)
+		}
 		if set.Len() != int64(len(want)) || set.Err() != nil {
 			t.Fatal(set.Len(), len(want), set.Err())
 		}
@@ -56,19 +66,14 @@ func TestSetMergesAcrossChunks(t *testing.T) {
 	for i := range n {
 		set.Add(Hash(strconv.Itoa(2 * i)))
 	}
+	var keys []uint64
 	for i := range 2 * n {
-		if i == n {
-			var keys []uint64
-			for j := range n / 2 {
-				keys = append(keys, Hash(strconv.Itoa(n+j)))
-			}
-			if set.Preload(keys); set.loaded.Len() < n/5 {
-				t.Fatalf("%d keys are loaded", set.loaded.Len())
-			}
-		}
-		if set.Has(Hash(strconv.Itoa(i))) != (i%2 == 0) {
+		if keys = append(keys, Hash(strconv.Itoa(i))); set.Has(keys[i]) != (i%2 == 0) {
 			t.Fatal(i, set.Err())
 		}
+	}
+	if absent := set.Absent(keys); len(absent) != n || slices.ContainsFunc(absent, set.Has) {
+		t.Fatalf("%d keys are absent, want %d", len(absent), n)
 	}
 }
 
@@ -90,7 +95,7 @@ func TestLogHasExactlyTheCommittedKeys(t *testing.T) {
 			keys = append(keys, key)
 		}
 		w := Writer{files, folder, fence, &errgroup.Group{}}
-		text, _ := json.Marshal(w.Append(ctx, "rows", l, keys))
+		text, _ := json.Marshal(w.Append(ctx, l, [...][]uint64{Source: {from + 1e6}, Rows: keys}))
 		if err := w.Uploads.Wait(); err != nil || json.Unmarshal(text, &committed) != nil {
 			t.Fatal(err)
 		}
@@ -107,17 +112,24 @@ func TestLogHasExactlyTheCommittedKeys(t *testing.T) {
 	first := add(folder, 1, small, maxInline, 2000)
 	second := add(folder, 2, add(folder, 2, first, 2000, 4000), 4000, 4010)
 	add(folder, 1, first, 9000, 12000) // The first claim wakes up.
-	set, err := second.Load(ctx, files)
+	set, err := second.Load(ctx, files, Rows)
 	if err != nil || set.Len() != 4010 || !set.Has(0) || !set.Has(4009) || set.Has(9000) {
 		t.Fatal(set.Len(), err)
+	}
+	second.Drop(Source)
+	second = add(folder, 2, second, 5000, 7000)
+	for series, want := range map[Series]int64{Source: 1, Rows: 6010} {
+		if set, err := second.Load(ctx, files, series); err != nil || set.Len() != want {
+			t.Errorf("after a drop, series %d has %d keys, want %d: %v", series, set.Len(), want, err)
+		}
 	}
 
 	add(NewFolder("devices", "abandoned", now.AddDate(0, -4, 0)), 1, Log{}, 0, 2000)
 	add(NewFolder("devices", "resumable", now.AddDate(0, -2, 0)), 1, Log{}, 0, 2000)
-	if err := folder.Remove(ctx, files, "devices", now.AddDate(0, -3, 0)); err != nil || stored() != "state/keys/devices/2026-11-01-resumable/rows/000000-1.jsonl" {
+	if err := folder.Remove(ctx, files, "devices", now.AddDate(0, -3, 0)); err != nil || stored() != "state/keys/devices/2026-11-01-resumable/000000-1.jsonl" {
 		t.Errorf("left %s, %v", stored(), err)
 	}
-	if _, err := second.Load(ctx, files); !fault.IsPermanent(err) {
+	if _, err := second.Load(ctx, files, Rows); !fault.IsPermanent(err) {
 		t.Errorf("with its files gone: %v", err)
 	}
 }
@@ -132,16 +144,12 @@ func BenchmarkSet(b *testing.B) {
 	}
 	b.StopTimer()
 	start, lookups := time.Now(), min(b.N, 1_000_000)
+	var keys []uint64
 	for i := range lookups {
-		if i%(1<<16) == 0 {
-			var keys []uint64
-			for j := range 1 << 16 {
-				keys = append(keys, key(i+j))
+		if keys = append(keys, key(i)); len(keys) == 1<<16 || i == lookups-1 {
+			if keys = set.Absent(keys); len(keys) > 0 {
+				b.Fatal(i, set.Err())
 			}
-			set.Preload(keys)
-		}
-		if !set.Has(key(i)) {
-			b.Fatal(i, set.Err())
 		}
 	}
 	b.ReportMetric(float64(time.Since(start))/float64(lookups), "ns/lookup")

@@ -1,9 +1,10 @@
 package keyset
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,14 +24,29 @@ const (
 	parallelRequests = 16
 )
 
-// Log is the stored form of a Set. Like blob.Log it is a value that travels in a checkpoint, so
-// it has exactly the keys of the pages that have committed.
+// Series is one of the lists of keys that a load keeps.
+type Series int
+
+// The series.
+const (
+	Source Series = iota // As the source knows its records.
+	Rows                 // What the read has observed of the table's rows.
+
+	seriesCount
+)
+
+// Log is the stored form of a load's keys. Like blob.Log it is a value that travels in a checkpoint, so it has exactly
+// the keys of the pages that have committed. A part has a line for each series, as S3 charges for each file.
 type Log struct {
-	Parts  blob.Log `json:"parts,omitzero"`
-	Inline []byte   `json:"inline,omitempty"`
+	Parts  blob.Log            `json:"parts,omitzero"`
+	Inline [seriesCount][]byte `json:"inline,omitzero"`
+	First  [seriesCount]int    `json:"first,omitzero"` // The parts before it have been dropped from the series.
 }
 
-// Folder is where one load keeps its logs.
+// Drop empties a series.
+func (l *Log) Drop(s Series) { l.Inline[s], l.First[s] = nil, l.Parts.Next }
+
+// Folder is where one load keeps its log.
 type Folder string
 
 func jobFolder(job string) string { return "state/keys/" + blob.Segment(job) + "/" }
@@ -40,7 +56,7 @@ func NewFolder(job, loadID string, now time.Time) Folder {
 	return Folder(jobFolder(job) + now.UTC().Format(time.DateOnly) + "-" + blob.Segment(loadID) + "/")
 }
 
-// Writer appends to the logs of one claim.
+// Writer appends to the log of one claim.
 type Writer struct {
 	Files  blob.Store
 	Folder Folder
@@ -50,37 +66,39 @@ type Writer struct {
 	Uploads *errgroup.Group
 }
 
-// Append returns the log with more keys. Each log of a load has a name of its own.
-func (w Writer) Append(ctx context.Context, name string, l Log, keys []uint64) Log {
-	if len(keys) == 0 {
+// Append returns the log with more keys in each series.
+func (w Writer) Append(ctx context.Context, l Log, keys [seriesCount][]uint64) Log {
+	var full bool
+	var size int
+	for s, more := range keys {
+		data := slices.Grow(slices.Clip(l.Inline[s]), len(more)*keyBytes)
+		for _, key := range more {
+			data = binary.LittleEndian.AppendUint64(data, key)
+		}
+		l.Inline[s], size, full = data, size+len(data), full || len(data) > maxInline*keyBytes
+	}
+	if !full {
 		return l
 	}
-	data := append(make([]byte, 0, len(l.Inline)+len(keys)*keyBytes), l.Inline...)
-	for _, key := range keys {
-		data = binary.LittleEndian.AppendUint64(data, key)
-	}
-	if len(data) <= maxInline*keyBytes {
-		return Log{l.Parts, data}
-	}
-	l.Parts.Prefix = string(w.Folder) + name + "/"
+	l.Parts.Prefix = string(w.Folder)
 	parts, file := l.Parts.Reserve(w.Fence)
 	w.Uploads.Go(func() error {
-		text, err := json.Marshal(data)
-		if err == nil {
-			err = w.Files.Put(ctx, file, text)
+		text := make([]byte, 0, base64.StdEncoding.EncodedLen(size)+8*len(keys))
+		for _, data := range l.Inline {
+			text = append(base64.StdEncoding.AppendEncode(text, data), '\n')
 		}
-		if err != nil {
+		if err := w.Files.Put(ctx, file, text); err != nil {
 			return fmt.Errorf("store the keys that the run has seen: %w", err)
 		}
 		return nil
 	})
-	return Log{Parts: parts}
+	return Log{Parts: parts, First: l.First}
 }
 
-// Load returns the set of a log's keys, which the caller closes.
-func (l Log) Load(ctx context.Context, files blob.Store) (*Set, error) {
+// Load returns the set of a series' keys, which the caller closes.
+func (l Log) Load(ctx context.Context, files blob.Store, s Series) (*Set, error) {
 	set := &Set{}
-	err := l.Backward(ctx, files, func(key uint64) { set.Add(key) })
+	err := l.Backward(ctx, files, s, set, func(key uint64) { set.Add(key) })
 	if err = errors.Join(err, set.Err()); err != nil {
 		set.Close()
 		return nil, err
@@ -88,26 +106,27 @@ func (l Log) Load(ctx context.Context, files blob.Store) (*Set, error) {
 	return set, nil
 }
 
-// Backward visits a log's keys, the latest first.
-func (l Log) Backward(ctx context.Context, files blob.Store, visit func(uint64)) error {
-	visitAll := func(data []byte) {
+// Backward visits a series' keys, the latest first, for a function that adds them to a set.
+func (l Log) Backward(ctx context.Context, files blob.Store, s Series, to *Set, add func(uint64)) error {
+	addAll := func(data []byte) {
+		for i := range len(data) / keyBytes {
+			to.Prefetch(keyAt(data, i))
+		}
 		for i := len(data)/keyBytes - 1; i >= 0; i-- {
-			visit(keyAt(data, i))
+			add(keyAt(data, i))
 		}
 	}
-	visitAll(l.Inline)
+	addAll(l.Inline[s])
+	l.Parts.First = l.First[s]
 	all := l.Parts.Keys()
 	slices.Reverse(all)
+	parts := make([][]byte, parallelRequests)
 	for names := range slices.Chunk(all, parallelRequests) {
-		parts := make([][]byte, len(names))
 		var reads errgroup.Group
 		for i, name := range names {
-			reads.Go(func() error {
-				text, _, err := files.Get(ctx, name)
-				if err != nil {
-					return err
-				}
-				return json.Unmarshal(text, &parts[i])
+			reads.Go(func() (err error) {
+				parts[i], err = readPart(ctx, files, name, s, parts[i][:0])
+				return err
 			})
 		}
 		if err := reads.Wait(); errors.Is(err, blob.ErrNotFound) {
@@ -115,11 +134,23 @@ func (l Log) Backward(ctx context.Context, files blob.Store, visit func(uint64))
 		} else if err != nil {
 			return fmt.Errorf("read the keys that the run has seen: %w", err)
 		}
-		for _, part := range parts {
-			visitAll(part)
+		for _, part := range parts[:len(names)] {
+			addAll(part)
 		}
 	}
 	return nil
+}
+
+func readPart(ctx context.Context, files blob.Store, name string, s Series, dst []byte) ([]byte, error) {
+	text, _, err := files.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	lines := bytes.Split(text, []byte("\n"))
+	if len(lines) != int(seriesCount)+1 {
+		return nil, fmt.Errorf("%s is damaged", name)
+	}
+	return base64.StdEncoding.AppendDecode(dst, lines[s])
 }
 
 // Remove deletes the folder, and those of the job's loads that began before the day of a time, and so can no longer be resumed.
@@ -129,12 +160,7 @@ func (f Folder) Remove(ctx context.Context, files blob.Store, job string, oldest
 		return err
 	}
 	expired := jobFolder(job) + oldest.UTC().Format(time.DateOnly)
-	var deletes errgroup.Group
-	deletes.SetLimit(parallelRequests)
-	for _, name := range stored {
-		if f != "" && strings.HasPrefix(name, string(f)) || name < expired {
-			deletes.Go(func() error { return files.Delete(ctx, name) })
-		}
-	}
-	return deletes.Wait()
+	return files.Delete(ctx, slices.DeleteFunc(stored, func(name string) bool {
+		return name >= expired && (f == "" || !strings.HasPrefix(name, string(f)))
+	})...)
 }

@@ -6,7 +6,6 @@ package keyset
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -33,17 +32,14 @@ func HashBytes(text []byte) uint64 { return xxhash.Sum64(text) }
 type Set struct {
 	recent hashset.Set
 	older  sortedFile
-	loaded hashset.Set // Some of the older keys, as Preload found them, each shuffled.
-	limit  int         // Of recent, once it is not the least.
+	limit  int // Of recent, once it is not the least.
 	err    error
 }
 
-// Expect keeps about so many keys in memory, if 8 MB holds them. It is for a set that will be asked for each of its keys.
+// Expect makes room for about so many keys, in up to 8 MB. It is for a set that is filled once the load's batches are gone.
 func (s *Set) Expect(n int64) {
-	if n < 8*minInMemory {
-		s.limit = 8 * minInMemory
-		s.recent.Reserve(int(n))
-	}
+	s.limit = 8 * minInMemory
+	s.recent.Reserve(int(min(n, int64(s.limit))))
 }
 
 // Add puts a key in the set and reports whether it is new.
@@ -60,29 +56,34 @@ func (s *Set) Add(key uint64) (added bool) {
 	return true
 }
 
-// shuffled takes keys out of their order, in which they would crowd a growing table.
-func shuffled(key uint64) uint64 { return bits.RotateLeft64(key, 32) }
-
 // Has reports whether a key is in the set.
 func (s *Set) Has(key uint64) (has bool) {
-	if has = s.recent.Has(key) || s.loaded.Has(shuffled(key)); !has && s.err == nil {
+	if has = s.recent.Has(key); !has && s.err == nil {
 		has, s.err = s.older.has(key)
 	}
 	return has
 }
 
 // Prefetch makes the Has or Add of a key that follows soon quicker. It pays when called for many keys in a row.
-func (s *Set) Prefetch(key uint64) { s.recent.Prefetch(key) }
+func (s *Set) Prefetch(key uint64) {
+	s.recent.Prefetch(key)
+	s.older.prefetch(key)
+}
 
-// OnDisk reports whether the set is so large that Has reads its file, which takes about a microsecond.
-func (s *Set) OnDisk() bool { return s.older.count > 0 }
-
-// Preload makes Has quick for these keys, by looking for them in one pass over the file. It sorts them.
-func (s *Set) Preload(keys []uint64) {
-	slices.Sort(keys)
-	if s.loaded.Clear(); s.err == nil {
-		s.err = s.older.find(keys, func(key uint64) { s.loaded.Add(shuffled(key)) })
+// Absent returns those of many keys that the set lacks, in place of them. It is much quicker than Has for each.
+func (s *Set) Absent(keys []uint64) []uint64 {
+	const fitsCache = 1024
+	absent := keys[:0]
+	for some := range slices.Chunk(keys, fitsCache) {
+		for _, key := range some {
+			s.recent.Prefetch(key)
+		}
+		absent = append(absent, slices.DeleteFunc(some, s.recent.Has)...)
 	}
+	if s.err == nil {
+		absent, s.err = s.older.absent(absent)
+	}
+	return absent
 }
 
 // Len returns the number of keys.

@@ -22,8 +22,9 @@ type Counts struct {
 	Unchanged int64 `json:"unchanged"`
 	Older     int64 `json:"older,omitempty"` // Of the unchanged, those whose row has a higher version.
 
-	Deleted int64 `json:"deleted"` // The rows that deletes removed or marked.
-	Skipped int64 `json:"skipped"` // The slices that onReply skipped.
+	Deleted  int64 `json:"deleted"`            // The rows that deletes removed or marked.
+	Restored int64 `json:"restored,omitempty"` // The marked rows whose records came back, and whose marks were cleared.
+	Skipped  int64 `json:"skipped"`            // The slices that onReply skipped.
 }
 
 // SplitsWritten reports whether each written record is counted as inserted, updated or unchanged.
@@ -39,6 +40,9 @@ func (c Counts) String() string {
 	}
 	if c.Deleted > 0 {
 		text += fmt.Sprintf("; deleted %d", c.Deleted)
+	}
+	if c.Restored > 0 {
+		text += fmt.Sprintf("; restored %d", c.Restored)
 	}
 	if c.Skipped > 0 {
 		text += fmt.Sprintf("; slices skipped %d", c.Skipped)

@@ -109,14 +109,13 @@ func (s *Sink) changeStatements() (remove, restore string, err error) {
 	}
 	m, err := s.mark()
 	update := "UPDATE " + s.target.String() + " SET "
-	return update + m.set + " WHERE NOT (" + m.isSet + ") AND ", update + m.clear + " WHERE ", err
+	return update + m.set + " WHERE NOT (" + m.isSet + ") AND ", update + m.clear + " WHERE (" + m.isSet + ") AND ", err
 }
 
 // Changes is the rows that a scan has found to delete or to bring back. They wait in a temporary file, as there may be millions.
 type Changes struct {
 	Rows int64 // That the scan met, without the marked ones.
 	Gone int64
-	Back int64 // Marked rows whose records have come back.
 
 	file    *os.File
 	encoder *gob.Encoder
@@ -196,8 +195,7 @@ func (s *Sink) FindChanges(ctx context.Context, scan Scan, statusOf func(StoredR
 		switch status := statusOf(row); {
 		case status == Gone && !row.Marked:
 			c.Gone++
-		case status == Present && row.Marked:
-			c.Back++
+		case status == Present && row.Marked: // Its record has come back.
 		default:
 			return nil
 		}
@@ -211,8 +209,8 @@ func (s *Sink) FindChanges(ctx context.Context, scan Scan, statusOf func(StoredR
 }
 
 // Apply makes the changes in small transactions. Each commits with the checkpoint that before returns for the
-// number of rows that it deletes. An error from after stops it.
-func (s *Sink) Apply(ctx context.Context, c *Changes, before func(deleted int64) ([]byte, error), after func() error) error {
+// rows that it deletes or brings back. An error from after stops it.
+func (s *Sink) Apply(ctx context.Context, c *Changes, before func(deleted, restored int64) ([]byte, error), after func() error) error {
 	remove, restore, err := s.changeStatements()
 	if err != nil {
 		return err
@@ -244,11 +242,13 @@ func (s *Sink) Apply(ctx context.Context, c *Changes, before func(deleted int64)
 			deleted, err := sess.conn.Exec(ctx, statement)
 			if err != nil {
 				return err
-			} else if next.Restore {
-				deleted = 0
+			}
+			var restored int64
+			if next.Restore {
+				deleted, restored = 0, deleted
 			}
 			state := s.ledger.at(phaseLoad, 0)
-			if state.Checkpoint, err = before(deleted); err != nil {
+			if state.Checkpoint, err = before(deleted, restored); err != nil {
 				return callerError{err}
 			}
 			return s.ledger.commit(ctx, sess, state)

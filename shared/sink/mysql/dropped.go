@@ -11,6 +11,7 @@ import (
 // ScanDropped visits the canonical key of each row that the load's swap would drop, and may do so twice. It changes nothing.
 // A user who may not read the table learns of none.
 func (s *Sink) ScanDropped(ctx context.Context, visit func(key []byte)) error {
+	s.FreeBatches()
 	err := s.ScanRows(ctx, Scan{dropped: true}, func() {}, func(row StoredRow) error {
 		visit(row.Key)
 		return nil

@@ -28,7 +28,7 @@ type Scan struct {
 	dropped bool // Only the rows that a swap's new table lacks.
 
 	// Ahead, when set, is shown many rows at once before each is visited.
-	Ahead func(iter.Seq[StoredRow])
+	Ahead func(count int, rows iter.Seq[StoredRow])
 }
 
 // rowBuffer holds rows for Scan.Ahead.
@@ -59,9 +59,9 @@ func (b *rowBuffer) all(yield func(StoredRow) bool) {
 	}
 }
 
-func (b *rowBuffer) flush(ahead func(iter.Seq[StoredRow]), visit func(StoredRow) error) error {
+func (b *rowBuffer) flush(ahead func(int, iter.Seq[StoredRow]), visit func(StoredRow) error) error {
 	if ahead != nil {
-		ahead(b.all)
+		ahead(len(b.rows), b.all)
 	}
 	for row := range b.all {
 		if err := visit(row); err != nil {
@@ -183,8 +183,6 @@ func (s *Sink) ScanRows(ctx context.Context, scan Scan, restart func(), visit fu
 		return err
 	}
 	sess, l := s.idle[0], s.layout
-	s.dropSnapshot()
-	s.spare = nil // The rows are written, and the scan needs the memory.
 	if strings.Contains(sess.variables, "time_zone") {
 		sess.close()
 	}
@@ -209,7 +207,7 @@ func (s *Sink) ScanRows(ctx context.Context, scan Scan, restart func(), visit fu
 				}
 				row.Parent = l.appendStoredKey(row.Parent[:0], scan.Parent, rest)
 			}
-			if buffer.add(row) || scan.Ahead == nil {
+			if buffer.add(row) {
 				return buffer.flush(scan.Ahead, visit)
 			}
 			return nil

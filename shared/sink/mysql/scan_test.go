@@ -16,7 +16,7 @@ func TestAScanShowsRowsAheadOfTheirVisit(t *testing.T) {
 	l.ok(err)
 	defer s.Close()
 	var seen []string
-	l.ok(s.ScanRows(t.Context(), mysql.Scan{Parent: []int{1}, Ahead: func(rows iter.Seq[mysql.StoredRow]) {
+	l.ok(s.ScanRows(t.Context(), mysql.Scan{Parent: []int{1}, Ahead: func(_ int, rows iter.Seq[mysql.StoredRow]) {
 		for row := range rows {
 			seen = append(seen, string(row.Key))
 		}

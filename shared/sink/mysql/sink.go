@@ -162,6 +162,9 @@ func (s *Sink) Write(ctx context.Context, rows sink.Batch, c sink.Commit) error 
 	}
 	s.pending = append(s.pending, p)
 	go p.run(s.background, before, rollBack)
+	if s.maxPending > 2 { // The others keep the server busy while the next batch fills, so none need wait in memory.
+		return s.await(ctx, s.maxPending-1)
+	}
 	return nil
 }
 
@@ -214,6 +217,15 @@ func (s *Sink) await(ctx context.Context, left int) error {
 		s.failure = cmp.Or(s.failure, p.err)
 	}
 	return s.failure
+}
+
+// FreeBatches gives up the memory that writing takes, for a scan that needs it. No batch may be pending.
+func (s *Sink) FreeBatches() {
+	s.dropSnapshot()
+	s.spare = nil
+	for _, sess := range s.idle {
+		sess.comparer, sess.rows, sess.text = comparer{cannotJoin: sess.comparer.cannotJoin}, nil, nil
+	}
 }
 
 // Close implements sink.Sink.

@@ -69,11 +69,6 @@ func (l *loader) watchPresence(ctx context.Context) error {
 		return fault.Invalidf(`key column %s is a constant, so the table is meant to hold the rows of other runs too, and they would be deleted: `+
 			`give "deletes" a "where" with this run's value of it`, name)
 	}
-	if isNew && l.presence.complete {
-		if err := l.holdScope(ctx, 0); err != nil {
-			return err
-		}
-	}
 	return l.claimLatest(ctx, isNew)
 }
 

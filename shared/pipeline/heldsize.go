@@ -3,11 +3,14 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 
 	"ferry/shared/base/blob"
+	"ferry/shared/data/tally"
 	"ferry/shared/sink/mysql"
 )
 
@@ -74,7 +77,30 @@ func (l *loader) holdScope(ctx context.Context, gained int64) error {
 	if err != nil {
 		return err
 	}
-	return blob.Save(ctx, l.env.Files, l.deletesKey(), heldSize{Clearing: mysql.Clearing{Rows: rows - gained}})
+	return blob.Save(ctx, l.env.Files, l.deletesKey(), heldSize{Clearing: mysql.Clearing{Rows: max(rows-gained, 0)}})
+}
+
+// holdScopeBefore holds the size from before a load that did not finish, if there is one. Counting reads the whole table, so
+// it is left until then, unless no ledger would tell the next load what this one has gained.
+func (l *loader) holdScopeBefore(ctx context.Context, unfinished string) error {
+	switch {
+	case !l.table.HasLedger() && l.presence.complete:
+		return l.holdScope(ctx, 0)
+	case !l.table.HasLedger() || unfinished == "":
+		return nil
+	}
+	stored, err := l.table.UnfinishedCheckpoint(ctx, unfinished)
+	if err != nil || stored == nil {
+		return err
+	}
+	var did tally.Counts
+	if err := json.Unmarshal(stored, &did); err != nil {
+		return fmt.Errorf("read the checkpoint of the run before: %w", err)
+	}
+	if did.Inserted+did.Deleted == 0 {
+		return nil
+	}
+	return l.holdScope(ctx, did.Inserted+did.Restored-did.Deleted)
 }
 
 // releaseSizes is for a load that has passed the guards.

@@ -29,17 +29,20 @@ func (j *resolvedJob) latestKey() string {
 }
 
 // claimLatest makes a new load the latest, and fails one that goes on after a later one has written.
-func (j *resolvedJob) claimLatest(ctx context.Context, isNew bool) error {
-	key := j.latestKey()
+func (l *loader) claimLatest(ctx context.Context, isNew bool) error {
+	key := l.latestKey()
 	if key == "" {
 		return nil
 	}
-	if isNew {
-		return blob.Save(ctx, j.env.Files, key, latestLoad{LoadID: j.run.Claim.LoadID, Run: j.run.ID})
-	}
 	var latest latestLoad
-	if _, err := blob.Load(ctx, j.env.Files, key, &latest); err != nil || latest.LoadID == j.run.Claim.LoadID {
+	if _, err := blob.Load(ctx, l.env.Files, key, &latest); err != nil || latest.LoadID == l.run.Claim.LoadID {
 		return err
+	}
+	if isNew {
+		if err := l.holdScopeBefore(ctx, latest.LoadID); err != nil {
+			return err
+		}
+		return blob.Save(ctx, l.env.Files, key, latestLoad{LoadID: l.run.Claim.LoadID, Run: l.run.ID})
 	}
 	if latest.Run == "" {
 		return fault.Permanent(errors.New("a later run has loaded the table, and this one would delete the rows that are new since it began: start a new run"))

@@ -3,6 +3,7 @@ package mirror_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -147,8 +148,17 @@ func (w *world) next() *pipeline.Run {
 	w.loads++
 	w.clock.Advance(time.Hour)
 	id := fmt.Sprint("r", w.loads)
-	w.last = pipeline.Run{Job: file.Job, ID: id, Claim: sink.Claim{Job: "items", LoadID: id}, Cyctime: w.clock.Now()}
+	w.last = pipeline.Run{Job: file.Job, ID: id, Claim: sink.Claim{Job: "items", LoadID: id, Checkpoints: &checkpointStore{}}, Cyctime: w.clock.Now()}
 	return &w.last
+}
+
+type checkpointStore struct{ saved []byte }
+
+func (s *checkpointStore) Load(context.Context) ([]byte, error) { return s.saved, nil }
+
+func (s *checkpointStore) Save(_ context.Context, data []byte) error {
+	s.saved = data
+	return nil
 }
 
 func (w *world) try() (tally.Result, error) {

@@ -1,7 +1,6 @@
 package mirror_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -127,17 +126,12 @@ func (w *world) listParents(keys string) {
 		"redisParamsConfig": {"isEnable": true, "paramsKey": "orders", "column": ["id"], "key": ["id"]}}}}]}}`, w.url, keys), jobfile.Options{Name: "orders"})
 	must.Do(w.t, err)
 	run := *w.next()
-	run.Job, run.Claim.Job, run.Claim.Fence, run.Claim.Checkpoints = file.Job, "orders", 1, noCheckpoints{}
+	run.Job, run.Claim.Job, run.Claim.Fence, run.Claim.Checkpoints = file.Job, "orders", 1, &checkpointStore{}
 	w.clock.Advance(10 * time.Minute)
 	env := w.env()
 	env.Stdout = io.Discard
 	w.ok(pipeline.Execute(w.t.Context(), run, env))
 }
-
-type noCheckpoints struct{}
-
-func (noCheckpoints) Load(context.Context) ([]byte, error) { return nil, nil }
-func (noCheckpoints) Save(context.Context, []byte) error   { return nil }
 
 func TestAParentThatIsEditedAfterTheRunsTimeStaysInItsSet(t *testing.T) {
 	for name, keys := range map[string]string{

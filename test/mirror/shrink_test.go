@@ -114,7 +114,15 @@ func TestAUserWhoCannotCountIsGuardedByAnEstimateAndThenByItsLastLoad(t *testing
 }
 
 func TestARunThatWasAbandonedDoesNotLetTheNextOneDelete(t *testing.T) {
-	w := newWorld(t, items, removing)
+	t.Run("with a ledger", func(t *testing.T) { abandonRuns(newWorld(t, items, removing)) })
+	t.Run("without", func(t *testing.T) {
+		w := newWorld(t, items, removing)
+		w.asUser("ALL ON DB.items")
+		abandonRuns(w)
+	})
+}
+
+func abandonRuns(w *world) {
 	abandon := func(records []string) {
 		w.answer(func(out http.ResponseWriter, r *http.Request) {
 			if r.FormValue("from") == strconv.Itoa(len(records)) {
@@ -127,6 +135,7 @@ func TestARunThatWasAbandonedDoesNotLetTheNextOneDelete(t *testing.T) {
 	}
 	abandon(named(1, 200))
 	w.deleted(w.load(named(1, 120)), 80) // The table had none of them before.
+	abandon(named(1001, 1100))
 	abandon(named(1001, 1200))
 	w.serve(named(1001, 1200))
 	w.refuses("would remove 120 of the 120 rows")

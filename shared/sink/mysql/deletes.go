@@ -51,9 +51,13 @@ func (s *Sink) mark() (mark, error) {
 	return mark{}, fmt.Errorf("column %s cannot mark deleted rows: make it a DATETIME that allows NULL, or a BOOLEAN", c.name)
 }
 
-// addMarkColumn gives a table that the job would create the column that its deletes need.
+// addsMarkTo reports whether a table that the job would create lacks the column that its deletes need. It is nil if it does not exist.
+func (s *settings) addsMarkTo(l *layout) bool {
+	return s.Deletes != nil && s.Deletes.Mark && s.Create && (l == nil || l.column(s.Deletes.Column) == nil)
+}
+
 func (s *Sink) addMarkColumn(ctx context.Context, sess *session) error {
-	if s.Deletes == nil || !s.Deletes.Mark || !s.Create || s.layout.column(s.Deletes.Column) != nil {
+	if !s.addsMarkTo(s.layout) {
 		return nil
 	}
 	const duplicateColumn = 1060
@@ -66,7 +70,7 @@ func (s *Sink) addMarkColumn(ctx context.Context, sess *session) error {
 
 // checkDeletes finds, before any row is written, what would keep the job's deletes from working.
 func (s *Sink) checkDeletes(ctx context.Context, c *mysqlconn.Conn) error {
-	if s.Deletes == nil || s.Deletes.Mark && s.Create && s.layout.column(s.Deletes.Column) == nil {
+	if s.Deletes == nil || s.addsMarkTo(s.layout) {
 		return nil
 	}
 	if err := s.checkKey(`"deletes"`); err != nil {

@@ -100,8 +100,8 @@ func (r *Report) Fit(rows [][]record.Value) (changes []Alteration) {
 			changes = append(changes, Alteration{Column: c.Name, From: from, To: c.Type})
 		}
 	}
-	if d := r.Deletes; d != nil && d.Mark && r.Create && (r.Missing || r.layout.column(d.Column) == nil) {
-		changes = append(changes, Alteration{Column: d.Column, To: "datetime"})
+	if r.addsMarkTo(r.layout) {
+		changes = append(changes, Alteration{Column: r.Deletes.Column, To: "datetime"})
 	}
 	return changes
 }

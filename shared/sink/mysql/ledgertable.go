@@ -54,6 +54,24 @@ func (t ledgerTable) read(ctx context.Context, sess *session, forUpdate bool) (*
 	return &s, nil
 }
 
+// HasLedger reports whether the load's checkpoints are kept beside the table, where a later load can read them.
+func (s *Sink) HasLedger() bool {
+	_, has := s.ledger.store.(ledgerTable)
+	return has
+}
+
+// UnfinishedCheckpoint returns the checkpoint of another load that stopped among its rows or its deletes, or nil. It needs HasLedger.
+func (s *Sink) UnfinishedCheckpoint(ctx context.Context, loadID string) (checkpoint []byte, err error) {
+	sess, ledger := s.idle[0], ledgerBeside(s.target).name
+	err = sess.retry(ctx, func(bool) error {
+		return sess.conn.Row(ctx, "SELECT MAX(checkpoint) FROM "+ledger.String()+" WHERE load_id = ? AND phase = ?", loadID, phaseLoad).Scan(&checkpoint)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", ledger, err)
+	}
+	return checkpoint, nil
+}
+
 func (t ledgerTable) raiseFence(ctx context.Context, sess *session) error {
 	_, err := sess.conn.Exec(ctx, t.raiseFenceSQL(), sess.Claim.LoadID, ledgerVersion, sess.Claim.Job, sess.Claim.Fence, phasePre)
 	return err

@@ -41,7 +41,7 @@ func (m *move) settle(l *loader, slice string, read incremental.Progress) {
 }
 
 // readMoves returns the journal's account of each cursor.
-func (l *loader) readMoves(ctx context.Context, done checkpoint) (map[string]*move, error) {
+func (l *loader) readMoves(ctx context.Context, done checkpoint, whole bool) (map[string]*move, error) {
 	moves, began := map[string]*move{}, done.Cursor.Began
 	for entry, err := range l.journalEntries(ctx, done.Journal) {
 		if err != nil {
@@ -58,7 +58,7 @@ func (l *loader) readMoves(ctx context.Context, done checkpoint) (map[string]*mo
 		switch {
 		case entry.Event == source.SliceFailed:
 			m.failure = entry.Value
-		case entry.Event == source.SliceGap || m.gap:
+		case entry.Event == source.SliceGap || m.gap, entry.Event == source.SliceAtCap && (!whole || done.Caps.Waits):
 			m.gap = true
 		case entry.Event == source.SliceHigh:
 			if m.progress == nil {
@@ -98,7 +98,7 @@ func (l *loader) advanceCursors(ctx context.Context, done checkpoint, whole bool
 		l.notes = append(l.notes, fmt.Sprintf("%d times name no zone and are in the future in %s, so the next run reads them again: "+
 			"if the API is in another zone, set incremental.zone", load.Ahead, l.run.Job.Zone))
 	}
-	moves, err := l.readMoves(ctx, done)
+	moves, err := l.readMoves(ctx, done, whole)
 	if errors.Is(err, blob.ErrNotFound) && whole {
 		return nil // An earlier claim has stored them, and deleted the journal.
 	} else if err != nil {
@@ -108,7 +108,9 @@ func (l *loader) advanceCursors(ctx context.Context, done checkpoint, whole bool
 	// A load that began in format 1 had one cursor for all its slices, which becomes the one that they start from.
 	if oneCursor := !c.perSlice || load.Source == ""; oneCursor && whole && load.Moved {
 		moves[""] = &move{read: true}
-		moves[""].settle(l, "", load.Progress)
+		if !done.Caps.Waits {
+			moves[""].settle(l, "", load.Progress)
+		}
 	}
 	if len(moves) == 0 {
 		return nil

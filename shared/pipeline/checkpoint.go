@@ -48,6 +48,7 @@ type checkpoint struct {
 	Staging  stagingProgress `json:"staging,omitzero"`
 	Deletes  deleteProgress  `json:"deletes,omitzero"`
 	FullRead time.Time       `json:"fullRead,omitzero"` // When the load began, if it reads an incremental source from its start.
+	Caps     caps            `json:"caps,omitzero"`
 	Clearing mysql.Clearing  `json:"clearing,omitzero"`
 
 	DirtyExample string `json:"lastDirty,omitempty"` // The cause of the first dirty record, for a failure to quote.

@@ -207,10 +207,25 @@ func (j *resolvedJob) absentColumns(f fields, records int64) []string {
 }
 
 func (l *loader) saveShape(ctx context.Context, done checkpoint) error {
-	if done.Read == 0 {
+	shape := l.shape
+	if shape.AtCap = done.Caps.Keys; l.movesCursor() && !done.Caps.Waits {
+		shape.AtCap = 0
+	}
+	if done.Caps.Passed != nil {
+		shape.Passed = done.Caps.Passed
+	}
+	if done.Read > 0 {
+		l.learnFields(&shape, done)
+	}
+	if identityText(shape) == identityText(l.shape) {
 		return nil
 	}
-	shape := state.Shape{Source: l.shape.Source, Lacked: map[string]int64{}, Matched: l.shape.Matched, Unmapped: l.mergeUnmapped(l.shape.Unmapped, done.Fields.Unmapped)}
+	return shape.Save(ctx, l.env.Files, l.run.Job.Name)
+}
+
+// learnFields gives a shape what a load has seen of its records.
+func (l *loader) learnFields(shape *state.Shape, done checkpoint) {
+	shape.Usual, shape.Lacked, shape.Unmapped = nil, map[string]int64{}, l.mergeUnmapped(l.shape.Unmapped, done.Fields.Unmapped)
 	if done.Fields.Matched != nil {
 		shape.Matched = done.Fields.Matched
 	}
@@ -230,9 +245,4 @@ func (l *loader) saveShape(ctx context.Context, done checkpoint) error {
 			shape.Lacked[column.Name] = lacked
 		}
 	}
-	if slices.Equal(shape.Usual, l.shape.Usual) && maps.Equal(shape.Lacked, l.shape.Lacked) && slices.Equal(shape.Unmapped, l.shape.Unmapped) &&
-		maps.EqualFunc(shape.Matched, l.shape.Matched, slices.Equal) && slices.Equal(shape.Written, l.shape.Written) {
-		return nil
-	}
-	return shape.Save(ctx, l.env.Files, l.run.Job.Name)
 }

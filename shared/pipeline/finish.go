@@ -3,36 +3,34 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"ferry/shared/source"
-	"ferry/shared/source/reply"
 )
 
 // finish does what cannot be taken back, if the guards let it: it deletes, completes the target and saves the job's state.
 // A claim that finds the target completed, or on the way there, calls complete alone.
 func (l *loader) finish(ctx context.Context, outcome source.Outcome) error {
-	if err := cmp.Or(l.guardRead(outcome), l.checkDirtyShare(l.lastCommit().queryResults())); err != nil {
+	if err := cmp.Or(l.guardRead(ctx, outcome), l.checkDirtyShare(l.lastCommit().queryResults())); err != nil {
 		return err
 	}
 	if err := l.guardShrink(ctx, l.lastCommit()); err != nil {
+		return err
+	}
+	if err := l.guardSet(ctx, l.lastCommit()); err != nil {
 		return err
 	}
 	return l.complete(ctx)
 }
 
 // guardRead judges a read that has ended.
-func (l *loader) guardRead(outcome source.Outcome) error {
+func (l *loader) guardRead(ctx context.Context, outcome source.Outcome) error {
 	if err := cmp.Or(l.checkWholeRead(outcome), l.guardFinish(l.lastCommit())); err != nil {
 		return err
 	}
 	if outcome.Status == source.Moved {
 		l.notes = append(l.notes, "the source moved while it was read: "+outcome.Reason)
 	}
-	if read := l.lastCommit().Read; l.mayBeCapped() && reply.IsUsualCap(read) {
-		l.notes = append(l.notes, fmt.Sprintf("the list ends at exactly %d records, a usual limit: if the API has more, page by a keyset or use a window", read))
-	}
-	return nil
+	return l.recordCaps(ctx, outcome)
 }
 
 // complete is repeatable.

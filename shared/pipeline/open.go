@@ -120,6 +120,7 @@ func (j *resolvedJob) openSource(ctx context.Context, o sourceOptions) (_ source
 		Client: client, Params: cmp.Or(o.later, j.params), Clock: j.env.Clock, Log: j.env.Log, Redactor: j.env.Redactor,
 		Zone: j.run.Job.Zone, Position: o.position, Seen: seen, Confirm: (o.trace == nil || j.run.readsAll) && j.needsWholeRead(), Requests: o.requests, Keyed: len(o.key) > 0, Key: o.keyPaths, Sets: j.setsToRead(),
 		Removes: o.trace == nil && (j.removesRows() || j.keepsSet()), KeepEdited: o.trace == nil && j.mayMove() && j.removesRows() && len(o.key) == 0,
+		CheckEnd:     o.trace == nil && (j.needsWholeRead() || j.guardsShrink() && len(j.sync.Writer.MySQL.PreSQL) > 0),
 		SliceOptions: j.sliceOptions(o), LoadID: o.loadID, Preview: o.preview,
 	})
 	if err != nil {

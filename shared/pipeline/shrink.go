@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"ferry/shared/base/fault"
-	"ferry/shared/job"
 	"ferry/shared/sink/mysql"
 	"ferry/shared/source"
 	"ferry/shared/source/reply"
@@ -60,8 +60,15 @@ func (l *loader) guardPreSQL(ctx context.Context, first []source.Page, pages *pr
 	}
 	var ahead checkpoint
 	short := func() bool { return l.shrinksTooMuch(c.Rows, c.Removed-ahead.Written) }
-	for i := 0; short(); i++ {
-		if i == len(first) {
+	// A list that has ended at a usual cap, or that would lose rows by ending at one, is read to there.
+	mayBeCapped := func() bool {
+		return slices.ContainsFunc(reply.UsualCaps[:], func(limit int64) bool {
+			return ahead.Read <= limit && (c.Removed > limit && c.Removed <= 2*limit || c.Removed > 0 && l.shape.AtCap != 0)
+		})
+	}
+	counted := 0
+	for ; short() || mayBeCapped(); counted++ {
+		if counted == len(first) {
 			if ahead.Read >= maxBatchRecords || ahead.Bytes >= maxBatchBytes || pages.err != nil {
 				break
 			}
@@ -71,13 +78,18 @@ func (l *loader) guardPreSQL(ctx context.Context, first []source.Page, pages *pr
 			}
 			first = append(first, page)
 		}
-		l.countAhead(&ahead, first[i])
+		l.countAhead(&ahead, first[counted])
 	}
 	switch {
-	case !short() || pages.err == nil || Unfinished(pages.err):
 	case errors.Is(pages.err, io.EOF):
-		return nil, l.checkShrink(ahead, fault.Shrink{Rows: c.Rows, Removed: c.Removed - ahead.Written, Cause: "preSql"})
-	default:
+		for _, page := range first[counted:] {
+			l.countAhead(&ahead, page)
+		}
+		ahead.Caps = l.capsOf(pages.outcome)
+		if err := l.checkCleared(ahead, c, c.Removed-ahead.Written, false); err != nil {
+			return nil, err
+		}
+	case short() && pages.err != nil && !Unfinished(pages.err):
 		return nil, pages.err
 	}
 	c, err := l.holdClearing(ctx, c)
@@ -86,6 +98,12 @@ func (l *loader) guardPreSQL(ctx context.Context, first []source.Page, pages *pr
 	}
 	l.pending.Clearing = c
 	return first, l.saveCheckpoint(ctx, l.pending)
+}
+
+// checkCleared judges a preSql by the rows that the load does not make up for. done says that it has run.
+func (l *loader) checkCleared(c checkpoint, cleared mysql.Clearing, lost int64, done bool) error {
+	shrink := fault.Shrink{Table: l.table.Name(), Rows: cleared.Rows, Removed: lost, Cause: "preSql", Done: done}
+	return cmp.Or(l.checkShrink(c, shrink), l.checkReplaced(c.Caps, shrink, cleared.Removed))
 }
 
 // countAhead adds a page that is not loaded yet to a checkpoint's counts.
@@ -127,17 +145,21 @@ func (l *loader) guardShrink(ctx context.Context, done checkpoint) error {
 		if err != nil {
 			return err
 		}
-		return l.checkShrink(done, fault.Shrink{Rows: before, Removed: before - after, Cause: "the swap"})
+		shrink := fault.Shrink{Table: l.table.Name(), Rows: before, Removed: before - after, Cause: "the swap"}
+		if err := l.checkShrink(done, shrink); err != nil || before == 0 {
+			return err
+		}
+		return l.guardSwapAtCap(ctx, done.Caps, shrink)
 	case c.Rows == 0:
 		return nil
 	case c.Partial, c.Uncounted: // Other jobs may be clearing their own parts of the table, so it is not counted again.
-		return l.checkShrink(done, fault.Shrink{Rows: c.Rows, Removed: c.Removed - done.Written, Cause: "preSql", Done: true})
+		return l.checkCleared(done, c, c.Removed-done.Written, true)
 	}
 	after, err := l.table.CountRows(ctx, c.Rows)
 	if err != nil {
 		return err
 	}
-	return l.checkShrink(done, fault.Shrink{Rows: c.Rows, Removed: c.Rows - after, Cause: "preSql", Done: true})
+	return l.checkCleared(done, c, c.Rows-after, true)
 }
 
 // guardDeletes measures all that the run deletes against the rows that it found, within the deletes' "where".
@@ -170,33 +192,11 @@ func (l *loader) guardDeletes(ctx context.Context, done checkpoint, changes *mys
 			return err
 		}
 	}
-	if refusal == nil {
-		refusal = l.checkCap(done, fault.Shrink{Table: l.table.Name(), Cause: `"deletes"`, Rows: rows + done.Deleted, Removed: removed})
+	if p := l.presence; refusal == nil && (p.complete || p.wholeParents && p.scan.Parent != nil && l.sync.Reader.Each == nil) {
+		refusal = l.checkCap(done.Caps, fault.Shrink{Table: l.table.Name(), Cause: `"deletes"`, Rows: rows + done.Deleted, Removed: removed})
 	}
 	if !l.presence.complete && (refusal != nil || changes.Gone > mysql.RowsPerChange) {
 		err = l.holdScope(ctx, done.Inserted-done.Deleted)
 	}
 	return cmp.Or(err, refusal)
-}
-
-// mayBeCapped reports whether the run's records are those of one list, which the API could cut short with no sign.
-func (l *loader) mayBeCapped() bool {
-	reader := &l.sync.Reader
-	return reader.Paging != nil && reader.Paging.Kind != job.PagingKeyset && !reader.Paging.IgnoreTotal && reader.Each == nil && !l.layout.Sliced()
-}
-
-// checkCap refuses deletes after a single list that ends exactly at a usual cap. An API that caps its total too gives no
-// other sign, and the records that new ones have pushed past the cap look deleted.
-func (l *loader) checkCap(done checkpoint, shrink fault.Shrink) error {
-	if !l.mayBeCapped() || !l.presence.complete || shrink.Removed <= l.run.AcceptedRemoval {
-		return nil
-	}
-	// A list that moves gives some records twice, and one that is filtered gives fewer rows.
-	for _, count := range []int64{done.Read, shrink.Rows - shrink.Removed} {
-		if reply.IsUsualCap(count) && done.Read <= count+count/100 {
-			shrink.Remedy = `page by a keyset, or ask for less at a time with a window; if these are all, resume or retry the run with --yes, or set "checkTotal": false`
-			return fault.Permanent(fmt.Errorf("the list ends at exactly %d records, a usual limit, so the API may have more, and %w", count, &shrink))
-		}
-	}
-	return nil
 }

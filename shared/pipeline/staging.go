@@ -93,7 +93,7 @@ func (l *loader) stageSource(ctx context.Context, rows *mysql.Sink) error {
 	}
 	outcome, err := l.prepareAndLoad(ctx)
 	if err == nil {
-		err = l.guardRead(outcome)
+		err = l.guardRead(ctx, outcome)
 	}
 	if err != nil {
 		return err

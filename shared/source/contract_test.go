@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -49,7 +50,7 @@ func TestSoundAPIIsReadWhole(t *testing.T) {
 		if ended.Status == source.Moved || r.Options.Confirm && ended.Status != source.Confirmed {
 			t.Fatalf("%+v ended %+v", m, ended)
 		}
-		if err := r.attempt(); err != nil || len(r.ids()) != m.Total || r.Outcome != ended {
+		if err := r.attempt(); err != nil || len(r.ids()) != m.Total || !reflect.DeepEqual(r.Outcome, ended) {
 			t.Fatalf("%+v, opened after its last page, gave %v, %v, %+v", m, r.ids(), err, r.Outcome)
 		}
 	})
@@ -549,4 +550,52 @@ func idsFrom(from, to int) string {
 		records = append(records, fmt.Sprintf(`{"id":%d}`, id))
 	}
 	return `{"data":[` + strings.Join(records, ",") + `]}`
+}
+
+// Pages of ten, with no total. The third is empty for so many requests.
+func TestEmptyPageInTheMiddleOfAList(t *testing.T) {
+	for _, reader := range readers {
+		for _, kind := range []job.PagingKind{job.PagingPage, job.PagingOffset} {
+			for _, times := range []int64{0, 1, 1000} {
+				m := model{Reader: reader, Kind: kind, Total: 50, Size: 10, Cap: 10}
+				var emptied atomic.Int64
+				r := newRun(t, reader, m.keys(), func(r *http.Request, header http.Header) (int, string) {
+					status, text := m.answer(r, header)
+					if strings.Contains(text, `{"id":25}`) && emptied.Add(1) <= times {
+						return http.StatusOK, `{"code":0,"data":[]}`
+					}
+					return status, text
+				})
+				r.Options.Confirm, r.Options.CheckEnd = true, true
+				for range 2 {
+					if err := r.attempt(); (err != nil) != (times > 1) || err == nil && !r.hasAll(50) {
+						t.Errorf("%s by %s, empty %d times: %d records, %v", reader, kind, times, len(r.ids()), err)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestListThatEndsAtAUsualCap(t *testing.T) {
+	for _, reader := range readers {
+		for _, kind := range []job.PagingKind{job.PagingPage, job.PagingOffset, job.PagingCursor} {
+			for total, want := range map[int]source.Reach{999: {}, 1000: {Cap: 1000}, 1001: {Passed: 1000}} {
+				m := model{Reader: reader, Kind: kind, Total: total, Size: 250, Cap: 250, SaysTotal: kind != job.PagingOffset}
+				var sums []uint64
+				for _, confirm := range []bool{false, true} {
+					r := newRun(t, reader, m.keys(), m.answer)
+					r.Options.Confirm = confirm
+					err := r.attempt(2, 4)
+					got := append(r.Outcome.Reach, source.Reach{})[0]
+					if sums, got.Keys = append(sums, got.Keys), 0; err != nil || got != want {
+						t.Errorf("%+v: %+v, %v", m, got, err)
+					}
+				}
+				if sums[0] != sums[1] || (sums[0] != 0) != (total == 1000) {
+					t.Errorf("%+v: the keys of two reads are %v", m, sums)
+				}
+			}
+		}
+	}
 }

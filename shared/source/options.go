@@ -47,6 +47,9 @@ type Options struct {
 	// cannot tell which records it lacks, and so cannot look for them itself.
 	KeepEdited bool
 
+	// CheckEnd asks for a look past an empty page that ends a list, where nothing else says that it is the end.
+	CheckEnd bool
+
 	// Requests is how many may be in flight. Zero adapts to how the API copes.
 	Requests int
 

@@ -10,6 +10,9 @@ type Outcome struct {
 	// WithEdited says that a confirmed read also has the records that were edited during it.
 	// Otherwise an edit may have moved one to a part of the source that had been read.
 	WithEdited bool `json:"withEdited,omitempty"`
+
+	// Reach has that of each level of requests, from the first. It ends at the last that is not zero.
+	Reach []Reach `json:"-"`
 }
 
 // Status is how sure a source is that a read has every record.

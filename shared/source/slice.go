@@ -73,5 +73,6 @@ const (
 	SliceRead      Event = "read"      // The slice, with all that hangs from it, has been read.
 	SlicePassed    Event = "passed"    // Every window before Value, a time in RFC 3339, has been read.
 	SliceGap       Event = "gap"       // A part of the slice was skipped, and its cursor must go no further.
+	SliceAtCap     Event = "atCap"     // A list of the slice ended at a usual cap. The whole read decides whether that is a gap.
 	SliceFailed    Event = "failed"    // Value is the error.
 )

@@ -91,25 +91,6 @@ func TestAnElementThatMovesToAnotherArrayKeepsItsRow(t *testing.T) {
 	w.want(allLines, "1a 1d 2b")
 }
 
-func TestAListThatEndsAtAUsualCapDeletesOnlyIfToldTo(t *testing.T) {
-	w := newTokenWorld(t, items, removing)
-	saysCap := func(note string) bool { return strings.Contains(note, "exactly 1000 records") }
-	below, at := w.load(named(1, 990)), w.load(named(1, 1000))
-	if w.deleted(at, 0); slices.ContainsFunc(below.Notes, saysCap) || !slices.ContainsFunc(at.Notes, saysCap) {
-		t.Errorf("the notes are %q, and then %q", below.Notes, at.Notes)
-	}
-	w.serve(named(201, 1200))
-	for range 2 {
-		w.refuses("exactly 1000 records", "would remove 200 of the 1200 rows", `"checkTotal": false`)
-	}
-	w.wantRows(1200)
-	w.deleted(w.accept(), 200)
-
-	w.deleted(w.load(named(202, 1202)), 1)
-	w.reader += `, "checkTotal": false`
-	w.deleted(w.load(named(203, 1202)), 1)
-}
-
 func TestTheResultSaysHowManyMarkedRowsCameBack(t *testing.T) {
 	w := newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, name VARCHAR(20), deleted_at DATETIME)", upsert+`, "deletes": "mark"`)
 	w.load(named(1, 20))

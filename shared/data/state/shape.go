@@ -17,6 +17,9 @@ type Shape struct {
 
 	Matched map[string]job.Path `json:"matched,omitempty"` // The field that "*" gave to each column.
 	Written []string            `json:"written,omitempty"` // The table's columns that the run wrote.
+
+	Passed []int64 `json:"passed,omitempty"` // For each level of requests, the highest usual cap that a list of any run went past.
+	AtCap  uint64  `json:"atCap,omitempty"`  // Stands for the records of the lists that ended at a higher one, unless a cursor has passed them.
 }
 
 func shapeKey(job string) string { return "state/shapes/" + blob.Segment(job) + ".json" }

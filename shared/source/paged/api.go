@@ -112,7 +112,8 @@ type Page struct {
 	Texts   []string
 	AtLeast int64 // A total at which the API stopped counting, or zero.
 	Last    bool
-	Status  string // What the listing's good replies say of themselves.
+	Reach   source.Reach // Of the listing, on its last page.
+	Status  string       // What the listing's good replies say of themselves.
 
 	outcome source.Outcome
 }
@@ -179,7 +180,7 @@ func (l *listing) nextPage(ctx context.Context) (Page, error) {
 	at := p.at.Listing
 	page := Page{
 		Page:  source.Page{Params: p.params, Bytes: p.bytes, Total: p.total, Notes: p.notes, Keys: p.keys, Reread: p.reread},
-		Texts: p.records, AtLeast: at.Bound.Count, Last: at.Done, Status: at.Status, outcome: p.outcome,
+		Texts: p.records, AtLeast: at.Bound.Count, Last: at.Done, Reach: p.reach, Status: at.Status, outcome: p.outcome,
 	}
 	page.Position, err = json.Marshal(at)
 	return page, err

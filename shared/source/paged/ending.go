@@ -58,6 +58,13 @@ func (r rules) depthError(s progress, refusal error) error {
 	return source.Capped(refusal)
 }
 
+// endsUnsaid reports whether a reply ends numbered pages only by being empty, after a page that may have been full.
+func (r rules) endsUnsaid(s progress, f pageInfo) bool {
+	said := f.more != notSaid || s.reportedTotal() > 0 || s.PageCount > 0 || r.ignoreTotal
+	return r.numbered() && f.Count == 0 && f.refusal == nil && !said && !s.Overlap.on() && s.probeCause == nil &&
+		reread.MayBeFull(s.LastCount, s.LargestPage, s.Pages > 1 || s.LastCount == r.size)
+}
+
 // hasOneSmallPage reports whether all the records came on one page that is too small to have been cut short by the API.
 func (r rules) hasOneSmallPage(s progress) bool {
 	return s.Read == int64(s.LargestPage) && s.LargestPage < min(r.size, smallestVariedPage)

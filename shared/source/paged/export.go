@@ -190,6 +190,7 @@ func (x *export) nextOfFile(ctx context.Context) (page Page, err error) {
 		x.result.fetchAhead()
 	}
 	page, err = x.result.nextPage(ctx)
+	page.Reach = source.Reach{} // An export is cut into files of a round size.
 	return page, expiredIfGone(err)
 }
 

@@ -40,6 +40,7 @@ type listingPage struct {
 	keys    []uint64 // As in source.Page.
 	reread  bool
 	outcome source.Outcome // On a listing's last page, how it ended. The others have confirmed.
+	reach   source.Reach   // On its last page.
 	at      *streamPosition
 }
 
@@ -88,7 +89,7 @@ func (l *listing) next(ctx context.Context) (listingPage, error) {
 		l.pending[0], l.pending = nil, l.pending[1:]
 		page, ok, err := l.take(f)
 		if end, done := l.passes.SampleFailed(err); err != nil && done {
-			page, ok = l.moveTo(progress{Done: true, Status: l.state.Status}, listingPage{reread: true, outcome: end.Outcome}), true
+			page, ok = l.afterPass(end, l.state, listingPage{reread: true}, f), true
 		} else if err != nil {
 			l.failure = l.explain(err, f)
 		}

@@ -78,7 +78,7 @@ func (r *reader) Next(ctx context.Context) (source.Page, error) {
 	if err != nil {
 		return source.Page{}, err
 	}
-	page, err := r.state.Load(next, r.each, "", r.session.redactor)
+	page, err := r.state.Load(next, 0, r.each, "", r.session.redactor)
 	if err != nil {
 		return source.Page{}, err
 	}

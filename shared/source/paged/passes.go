@@ -6,6 +6,8 @@ import (
 
 	"ferry/shared/data/record"
 	"ferry/shared/job"
+	"ferry/shared/source"
+	"ferry/shared/source/reply"
 	"ferry/shared/source/reread"
 )
 
@@ -48,7 +50,8 @@ func (l *listing) take(f *fetch) (page listingPage, ok bool, err error) {
 	case sampled:
 		return l.afterPass(next, state, page, f), true, nil
 	case state.Done || isShort:
-		return l.afterPass(l.endPass(state, short), state, page, f), true, nil
+		state.Reach = l.reach(state, f)
+		return l.afterPass(l.endPass(state, f, short), state, page, f), true, nil
 	case l.passes.Followed():
 		state = l.rules.startOverlap(state, l.run.MustConfirm())
 	}
@@ -66,14 +69,14 @@ func (l *listing) newPage(s progress, f *fetch) listingPage {
 // afterPass ends the listing at the last page of a pass, or turns it back to its start.
 func (l *listing) afterPass(next reread.Decision, s progress, page listingPage, f *fetch) listingPage {
 	if next.Done {
-		page.outcome = next.Outcome
+		page.outcome, page.reach = next.Outcome, s.Reach
 		return l.moveTo(progress{Done: true, Status: s.Status}, page)
 	}
 	if next.Err != nil {
 		l.failure = l.explain(next.Err, f)
 	}
 	again := l.firstProgress(s.Status)
-	again.Overlap.Off = s.Overlap.Off
+	again.Overlap.Off, again.Reach = s.Overlap.Off, s.Reach
 	return l.moveTo(again, page)
 }
 
@@ -102,7 +105,7 @@ func (l *listing) passPage(s progress, f *fetch, fresh int) reread.Page {
 	return page
 }
 
-func (l *listing) endPass(s progress, short *shortfall) reread.Decision {
+func (l *listing) endPass(s progress, f *fetch, short *shortfall) reread.Decision {
 	end := reread.End{Proof: l.rules.proof(s), ArrivedBehind: s.Overlap.ArrivedBehind, LeftBehind: s.Overlap.LeftBehind, Checked: s.Overlap.Off}
 	end.CannotMove = l.rules.hasOneSmallPage(s) || l.pagesByKey()
 	if !l.passes.Followed() {
@@ -112,7 +115,28 @@ func (l *listing) endPass(s progress, short *shortfall) reread.Decision {
 	if short != nil {
 		end.Shortfall = short
 	}
+	if before := l.state; l.rules.endsUnsaid(before, f.pageInfo) {
+		end.Gap = &reread.Gap{Fetch: l.fetchPage, Empty: before.Next.At, Next: before.Next.At + l.rules.stride(before.LastCount)}
+	}
 	return l.passes.End(end)
+}
+
+// reach measures a pass that has ended. A keyset has no depth to be capped at.
+func (l *listing) reach(s progress, f *fetch) source.Reach {
+	switch total := s.reportedTotal(); {
+	case l.rules.ignoreTotal || l.rules.kind == job.PagingKeyset || s.Bound.With(f.hints.Bound).Exact:
+		return source.Reach{}
+	case l.rules.kind == "":
+		if reply.IsUsualCap(int64(f.Count)) {
+			s.Keys = reread.Identify(f.records, l.key).KeySum()
+		}
+		return source.ReachOfReply(f.Count, s.Keys, f.params)
+	case s.Overlap.on():
+		return source.ReachOf(s.Overlap.End, s.Keys)
+	case !l.rules.numbered() && reply.IsUsualCap(total) && s.Read <= total+total/100: // A list that moves gives a cursor a few more.
+		return source.ReachOf(total, s.Keys)
+	}
+	return source.ReachOf(s.Read, s.Keys)
 }
 
 func (l *listing) pagesByKey() bool {

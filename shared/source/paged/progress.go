@@ -26,12 +26,13 @@ type progress struct {
 	Done bool    `json:"done,omitempty"`
 	Next pageRef `json:"next,omitzero"`
 
-	Pages       int64 `json:"pages,omitempty"`
-	Read        int64 `json:"read,omitempty"`
-	Repeats     int64 `json:"repeats,omitempty"` // Records identical to one on an earlier page.
-	LastCount   int   `json:"last,omitempty"`    // Records on the last page.
-	LargestPage int   `json:"widest,omitempty"`
-	Empty       int   `json:"empty,omitempty"` // Empty pages in a row.
+	Pages       int64  `json:"pages,omitempty"`
+	Read        int64  `json:"read,omitempty"`
+	Repeats     int64  `json:"repeats,omitempty"` // Records identical to one on an earlier page.
+	LastCount   int    `json:"last,omitempty"`    // Records on the last page.
+	LargestPage int    `json:"widest,omitempty"`
+	Keys        uint64 `json:"keys,omitempty"`  // The sum of the records' keys, if they have any.
+	Empty       int    `json:"empty,omitempty"` // Empty pages in a row.
 
 	// What the API has said. The counts are zero until it gives one above zero.
 	Total        int64  `json:"total,omitempty"`
@@ -54,7 +55,8 @@ type progress struct {
 	Positional bool `json:"positional,omitempty"`
 
 	Overlap overlap      `json:"overlap,omitzero"`
-	Passes  reread.State `json:"passes,omitzero"` // All else is of the current pass.
+	Passes  reread.State `json:"passes,omitzero"` // All else is of the current pass,
+	Reach   source.Reach `json:"reach,omitzero"`  // but for this, which is of the last that reached the end.
 
 	// FromOne says that page 0 was empty, so the page count is taken to start at 1.
 	FromOne bool `json:"fromOne,omitempty"`

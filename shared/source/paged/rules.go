@@ -156,6 +156,9 @@ func (s progress) after(f pageInfo, fresh hashes) progress {
 	}
 	s.Empty, s.LastKeyRecords = 0, f.hashes.last(f.lastKeyCount)
 	s.PageHashes, s.LastKeySum = s.PageHashes.with(s.Pages, reread.Sum(f.hashes)), reread.Sum(f.keys)
+	if (reread.Records{Hashes: f.hashes, Keys: f.keys}).HaveKeys() {
+		s.Keys += s.LastKeySum - reread.Sum(f.keys[:f.Count-len(fresh)])
+	}
 	return s
 }
 

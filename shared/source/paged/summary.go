@@ -17,6 +17,7 @@ import (
 type Summary struct {
 	Each    presence        `json:"each,omitempty"`
 	Outcome *source.Outcome `json:"outcome,omitempty"` // Of the listings that have ended; nil while all are confirmed.
+	Reach   []source.Reach  `json:"reach,omitempty"`   // As in source.Outcome.
 
 	noted []string
 }
@@ -29,15 +30,19 @@ const (
 	present      presence = "seen"
 )
 
-// Count takes note of how a page's listing ended.
-func (s *Summary) Count(p Page) {
+// Count takes note of how a page's listing ended, at a level of the job's requests.
+func (s *Summary) Count(p Page, level int) {
+	if p.Reach != (source.Reach{}) {
+		s.Reach = append(s.Reach, make([]source.Reach, max(level+1-len(s.Reach), 0))...)
+		s.Reach[level] = s.Reach[level].And(p.Reach)
+	}
 	if p.outcome.Status != source.Confirmed {
 		s.Outcome = new(s.Result().And(p.outcome))
 	}
 }
 
 // Load counts a page whose records are loaded, and returns it with them. With each, those are the elements of an array in them.
-func (s *Summary) Load(p Page, each job.Path, parent string, redactor *secret.Redactor) (source.Page, error) {
+func (s *Summary) Load(p Page, level int, each job.Path, parent string, redactor *secret.Redactor) (source.Page, error) {
 	page := p.Page
 	if each == nil {
 		page.Records = make([]record.Record, len(p.Texts))
@@ -48,7 +53,7 @@ func (s *Summary) Load(p Page, each job.Path, parent string, redactor *secret.Re
 		return page, err
 	}
 	page.Notes = s.Fresh(p.Notes)
-	s.Count(p)
+	s.Count(p, level)
 	return page, nil
 }
 
@@ -91,8 +96,7 @@ func (s *Summary) End(each job.Path) error {
 
 // Result returns the worst outcome of the listings that have ended.
 func (s *Summary) Result() source.Outcome {
-	if s.Outcome != nil {
-		return *s.Outcome
-	}
-	return confirmed
+	outcome := *cmp.Or(s.Outcome, &confirmed)
+	outcome.Reach = s.Reach
+	return outcome
 }

@@ -9,6 +9,7 @@ import (
 	"ferry/shared/data/record"
 	"ferry/shared/job"
 	"ferry/shared/source"
+	"ferry/shared/source/reply"
 	"ferry/shared/source/reread"
 )
 
@@ -27,7 +28,7 @@ func (s *poller) startPasses(r job.Reader, first map[*entry]value) {
 		s.proof = reread.NoProof
 	}
 	if s.proof == reread.NoProof && !r.FirstOnly && !s.script.bounded() && s.script.spec.Interval <= longestPause {
-		s.fromOne = s.script.counterFromOne(first)
+		s.counter, s.first = s.script.findCounter(first)
 	}
 	for _, path := range s.Key {
 		s.key = append(s.key, record.GJSONPath(path))
@@ -39,11 +40,20 @@ func (s *poller) startPasses(r job.Reader, first map[*entry]value) {
 
 // takePage leaves in a page only what is to be loaded and, after the last, starts another pass if one is needed.
 // short is the error of a pass that ended with fewer records than the total.
-func (s *poller) takePage(ctx context.Context, page *source.Page, a response, total int64, short error) (err error) {
-	mayHavePageZero := s.fromOne != nil && s.at.Totals.Total == 0
+func (s *poller) takePage(ctx context.Context, page *source.Page, st *step, a response, total int64, short error) (err error) {
+	mayHavePageZero := s.mayHavePageZero()
 	if s.at.Requests == 1 && !s.passes.Followed() && s.mayReread &&
 		(mayHavePageZero || !s.at.Done && (s.proof == reread.NoProof || s.passes.KeepsEdited() || total > 0)) {
 		s.passes.Follow()
+	}
+	var records reread.Page
+	if t := &s.at.Totals; s.passes.Followed() || t.Last > 0 && max(t.Read, int64(t.Last)) <= reply.LargestCap && !s.script.spec.Stream {
+		if records = s.identify(page.Records); t.Read <= reply.LargestCap {
+			t.Keys += records.KeySum()
+		}
+	}
+	if !s.passes.State.Pass.Sample {
+		s.measure(page, a, records.Records)
 	}
 	if !s.passes.Followed() {
 		s.at.WithEdited = s.at.Done && s.at.Requests == 1
@@ -54,26 +64,25 @@ func (s *poller) takePage(ctx context.Context, page *source.Page, a response, to
 		total = 0
 	}
 	page.Reread = s.passes.Rereading()
-	records := s.identify(page.Records)
 	records.Total, records.Proof, records.AskedAt = total, s.proof, a.askedAt
 	if page.Records, page.Keys, err = reread.Take(s.passes, records, page.Records); err != nil {
 		return err
 	}
+	fetch := func(at int64) (reread.Page, bool) { return s.fetchPage(ctx, at) }
 	if s.at.Done && mayHavePageZero {
-		fetch := func(at int64) (reread.Page, bool) { return s.fetchPage(ctx, at) }
-		if err := s.passes.CheckStart(&reread.StartCheck{}, fetch, "give "+s.fromOne.id+` the value "0"`); err != nil {
+		if err := s.passes.CheckStart(&reread.StartCheck{}, fetch, "give "+s.counter.id+` the value "0"`); err != nil {
 			return err
 		}
 	}
 	next, ended := s.passes.Sampled()
 	if !ended && s.at.Done {
-		next, ended = s.passes.End(reread.End{Proof: s.proof, Shortfall: short}), true
+		next, ended = s.passes.End(reread.End{Proof: s.proof, Shortfall: short, Gap: s.gap(st, fetch)}), true
 	}
 	switch {
 	case next.Done:
 		s.end(next.Outcome)
 	case ended:
-		s.at, s.failure = position{Versioned: s.at.Versioned, Last: s.at.Last, Found: s.at.Found, Status: s.at.Status}, next.Err
+		s.at, s.failure = position{Versioned: s.at.Versioned, Last: s.at.Last, Found: s.at.Found, Status: s.at.Status, Reach: s.at.Reach}, next.Err
 	}
 	s.at.Passes = s.passes.State
 	return nil
@@ -102,8 +111,12 @@ func (p *script) bounded() bool {
 
 // Outcome implements source.Source.
 func (s *poller) Outcome() source.Outcome {
+	outcome := source.Outcome{Status: source.Confirmed, WithEdited: s.at.WithEdited}
 	if s.at.Unconfirmed != "" {
-		return source.Outcome{Reason: s.at.Unconfirmed}
+		outcome = source.Outcome{Reason: s.at.Unconfirmed}
 	}
-	return source.Outcome{Status: source.Confirmed, WithEdited: s.at.WithEdited}
+	if s.at.Reach != (source.Reach{}) {
+		outcome.Reach = []source.Reach{s.at.Reach}
+	}
+	return outcome
 }

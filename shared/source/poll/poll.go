@@ -38,7 +38,8 @@ type poller struct {
 	passes    *reread.Listing
 	mayReread bool
 	proof     reread.Proof
-	fromOne   *entry   // The counter, if it starts at 1.
+	counter   *entry   // The page number or offset, if no other entry changes.
+	first     int64    // Its first value.
 	key       []string // As gjson spells paths.
 	failure   error    // It follows the page that was returned last.
 }
@@ -177,7 +178,7 @@ func (s *poller) readPage(ctx context.Context) (source.Page, error) {
 		total, err = s.countRecords(&page, a)
 	}
 	if err == nil {
-		err = s.takePage(ctx, &page, a, total, s.checkTotal(&page, a))
+		err = s.takePage(ctx, &page, st, a, total, s.checkTotal(&page, a))
 	}
 	if err != nil {
 		return page, reply.Quote(fmt.Errorf("%w (request %d)", err, number), a.body, s.Redactor)

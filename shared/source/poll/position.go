@@ -10,6 +10,7 @@ import (
 	"ferry/shared/base/blob"
 	"ferry/shared/base/lazy"
 	"ferry/shared/base/secret"
+	"ferry/shared/source"
 	"ferry/shared/source/reread"
 )
 
@@ -35,6 +36,7 @@ type position struct {
 
 	Passes      reread.State `json:"passes,omitzero"`
 	Unconfirmed string       `json:"unconfirmed,omitempty"` // Why a read that is done is not confirmed.
+	Reach       source.Reach `json:"reach,omitzero"`        // Of the last pass that reached the end, or of all periods.
 	WithEdited  bool         `json:"withEdited,omitempty"`  // As in source.Outcome.
 
 	Paged json.RawMessage `json:"paged,omitempty"` // The position of the paged reader, when it does the work.

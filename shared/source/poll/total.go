@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"ferry/shared/source"
+	"ferry/shared/source/reread"
 )
 
 const wrongTotal = `If that total is wrong, set "checkTotal": false`
@@ -17,6 +18,7 @@ const wrongTotal = `If that total is wrong, set "checkTotal": false`
 // suits an API whose total is what remains, or is that of one period among many.
 type totals struct {
 	Read      int64  `json:"read,omitempty"`
+	Keys      uint64 `json:"keys,omitempty"` // The sum of their keys, up to the largest usual cap.
 	Total     int64  `json:"total,omitempty"`
 	TotalFrom string `json:"totalFrom,omitempty"`
 
@@ -73,6 +75,20 @@ func (s *poller) countRecords(page *source.Page, a response) (total int64, err e
 		return hints.Total, t.Bound.Check(t.Read)
 	}
 	return hints.Total, nil
+}
+
+// measure notes the reach of a list that ends with this reply. Each period is a list of its own.
+func (s *poller) measure(page *source.Page, a response, records reread.Records) {
+	switch t := s.at.Totals; {
+	case s.layout.endpoint.FirstOnly || !s.layout.split || s.script.spec.Stream || t.Bound.Exact:
+	case s.byPeriods:
+		s.at.Reach = s.at.Reach.And(source.ReachOfReply(t.Last, records.KeySum(), page.Params))
+	case !s.at.Done:
+	case !s.script.advances:
+		s.at.Reach = source.ReachOfReply(t.Last, t.Keys, page.Params)
+	case !s.startsLate && !s.endedItself(a):
+		s.at.Reach = source.ReachOf(t.Read, t.Keys)
+	}
 }
 
 // checkTotal fails a pass that has ended with fewer records than the API says.

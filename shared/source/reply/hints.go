@@ -30,8 +30,14 @@ func (d *Document) Total() (key string, total int64) {
 
 const smallestCap = 1000
 
-// IsUsualCap reports whether a count is one at which search engines stop counting or listing.
-func IsUsualCap(count int64) bool { return count == smallestCap || count == 10_000 }
+// LargestCap is the last of UsualCaps.
+const LargestCap = 10_000
+
+// UsualCaps are the counts at which search engines stop counting or listing, in rising order.
+var UsualCaps = [...]int64{smallestCap, LargestCap}
+
+// IsUsualCap reports whether a count is one of them.
+func IsUsualCap(count int64) bool { return slices.Contains(UsualCaps[:], count) }
 
 // TotalBound returns the name and value of a total that is only the point at which the API stopped counting, as in
 // {"total":{"value":10000,"relation":"gte"}} or {"estimatedTotalHits":1000}. The value is 0 if there is none.

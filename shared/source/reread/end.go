@@ -1,6 +1,7 @@
 package reread
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,9 @@ type End struct {
 
 	// Shortfall is set when the pass had fewer records than the API's total.
 	Shortfall error
+
+	// Gap is set when only an empty page says that the list has ended.
+	Gap *Gap
 
 	// Checked says that the reader has spent on this list the requests that a plain load may add.
 	Checked bool
@@ -90,6 +94,11 @@ func (l *Listing) End(end End) Decision {
 	if why := l.whyKeyIsNeeded(end, same); why != "" {
 		d := l.Abandon()
 		d.Err = NeedsKey(why)
+		return d
+	}
+	if goesOn, err := l.goesOn(end.Gap); goesOn {
+		d := l.Abandon()
+		d.Err = cmp.Or(err, d.Err)
 		return d
 	}
 	failure := l.failure(end, same)

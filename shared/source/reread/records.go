@@ -88,6 +88,17 @@ func (p Page) rowHashes(fields map[string]bool) []uint64 {
 // From returns the records from the one at an index on.
 func (r Records) From(index int) Records { return Records{r.Hashes[index:], r.Keys[index:]} }
 
+// HaveKeys reports whether the first record is known by a key, and not by all that it holds.
+func (r Records) HaveKeys() bool { return len(r.Keys) > 0 && r.Keys[0] != r.Hashes[0] }
+
+// KeySum returns the sum of the keys, or zero if the records have none.
+func (r Records) KeySum() uint64 {
+	if !r.HaveKeys() {
+		return 0
+	}
+	return Sum(r.Keys)
+}
+
 // haveDistinctIDs reports whether there are several records, each with a key of its own.
 func (r Records) haveDistinctIDs() bool {
 	var keys hashset.Set

@@ -18,7 +18,7 @@ import (
 
 // Run is what the listings of one source share. They may use it at the same time.
 type Run struct {
-	confirm, removes, keepEdited bool // As in source.Options.
+	confirm, removes, keepEdited, checkEnd bool // As in source.Options.
 
 	readOnce bool
 	log      *slog.Logger
@@ -32,7 +32,7 @@ type Run struct {
 // NewRun returns the Run of a source.
 func NewRun(spec job.Reader, o source.Options) *Run {
 	r := &Run{
-		confirm: o.Confirm, removes: o.Removes, keepEdited: o.KeepEdited, readOnce: spec.ReadOnce || o.Preview,
+		confirm: o.Confirm, removes: o.Removes, keepEdited: o.KeepEdited, checkEnd: o.CheckEnd, readOnce: spec.ReadOnce || o.Preview,
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), seen: o.Seen,
 	}
 	if r.confirm {

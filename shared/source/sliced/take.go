@@ -153,7 +153,6 @@ func (e *engine) take(s *slice, r result) (*source.Page, error) {
 		if _, _, ok := e.windows.halve(s.Window); ok { // Its halves show whether there are more.
 			return nil, e.halve(s, nil)
 		}
-		e.note(fmt.Sprintf("a window that cannot be halved has exactly %d records: if the API caps its lists there, set window.maxRecords", atLeast))
 	}
 	e.failuresInARow, counts.Status = 0, cmp.Or(counts.Status, r.Status)
 	s.pages++
@@ -168,6 +167,9 @@ func (e *engine) take(s *slice, r result) (*source.Page, error) {
 	}
 	if r.Last && e.inScope(s) && e.state.Result().Status != source.Confirmed { // The run will fail, and keep what progress it may.
 		e.record(source.Entry{Event: source.SliceGap, Slice: s.Scope})
+	}
+	if r.Reach.Cap > 0 && e.inScope(s) {
+		e.record(source.Entry{Event: source.SliceAtCap, Slice: s.Scope})
 	}
 	s.Progress, s.encoded = r.Position, nil
 	switch {
@@ -199,7 +201,7 @@ func (e *engine) use(s *slice, p paged.Page) (*source.Page, error) {
 		if err := e.queueChildren(s, p.Texts); err != nil {
 			return nil, err
 		}
-		e.state.Count(p)
+		e.state.Count(p, s.Level)
 		e.note(p.Notes...)
 		if e.pending.Keys = append(e.pending.Keys, p.Keys...); !p.Reread || len(p.Texts) > 0 {
 			e.pending.Bytes += p.Bytes
@@ -207,7 +209,7 @@ func (e *engine) use(s *slice, p paged.Page) (*source.Page, error) {
 		return nil, nil
 	}
 	p.Params = withColumns(p.Params, s.columns)
-	page, err := e.state.Load(p, e.reader.Each, s.parent(), e.o.Redactor)
+	page, err := e.state.Load(p, s.Level, e.reader.Each, s.parent(), e.o.Redactor)
 	if page.Slice = s.Scope; e.cursorLevel >= 0 && e.cursorLevel < s.Level {
 		page.Followed = s.Parents[e.cursorLevel]
 	}

@@ -206,7 +206,7 @@ func (j *resolvedJob) absentColumns(f fields, records int64) []string {
 	return notes
 }
 
-func (l *loader) saveShape(ctx context.Context, done checkpoint) error {
+func (l *loader) saveShape(ctx context.Context, done checkpoint) (err error) {
 	shape := l.shape
 	if shape.AtCap = done.Caps.Keys; l.movesCursor() && !done.Caps.Waits {
 		shape.AtCap = 0
@@ -216,6 +216,11 @@ func (l *loader) saveShape(ctx context.Context, done checkpoint) error {
 	}
 	if done.Read > 0 {
 		l.learnFields(&shape, done)
+	}
+	if done.Read > 0 || done.Deleted > 0 {
+		if shape.Sample, err = l.sampleTable(ctx, done, shape.Written); err != nil {
+			return fmt.Errorf("sample the table's columns: %w", err)
+		}
 	}
 	if identityText(shape) == identityText(l.shape) {
 		return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"ferry/shared/base/collect"
+	"ferry/shared/data/state"
 	"ferry/shared/job"
 	"ferry/shared/sink/mysql"
 )
@@ -52,21 +54,44 @@ func (j *resolvedJob) writtenColumns(matched map[string]job.Path) []string {
 	return append(names, slices.Sorted(maps.Keys(matched))...)
 }
 
-// findLoss looks for the table's rows, and for the columns that earlier runs wrote and this one would add again, empty.
+// findLoss looks for the table's rows, for the columns that earlier runs wrote and this one would add again, empty,
+// and for those that someone else has.
 func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
 	table := j.sync.Writer.MySQL
+	shape, err := state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
+	if err != nil {
+		return "", err
+	}
 	var columns []string
 	if table.Create || j.sync.Reader.AllFields && table.NewColumns == job.AddColumns {
-		if err := j.loadShape(ctx); err != nil {
-			return "", err
-		}
-		columns = slices.DeleteFunc(slices.Clone(j.shape.Written), func(name string) bool {
-			_, matched := j.shape.Matched[name]
+		columns = slices.DeleteFunc(shape.Written, func(name string) bool {
+			_, matched := shape.Matched[name]
 			named := slices.ContainsFunc(table.Columns, func(c job.TableColumn) bool { return c.Name == name })
 			return !named && (!matched || !j.sync.Reader.AllFields)
 		})
 	}
-	return mysql.FindLoss(ctx, *table, j.databaseOptions(), columns)
+	return mysql.FindLoss(ctx, *table, j.databaseOptions(), columns, shape.Sample)
+}
+
+// sampleTable returns the sample by which findLoss knows an emptied column, if reading everything again would fill it.
+// A column that is missing keeps its part, for when it comes back.
+func (l *loader) sampleTable(ctx context.Context, done checkpoint, written []string) (state.Sample, error) {
+	table := l.sync.Writer.MySQL
+	reliesOnRows := l.follower != nil && !l.sync.Reader.Incremental.KeepEmpty || done.Visits.Versions != nil
+	if l.table == nil || !reliesOnRows || len(table.PostSQL) > 0 || table.Mode != job.Update && table.Mode != job.Replace {
+		return nil, nil
+	}
+	columns := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(written), maps.Keys(l.shape.Sample)))))
+	sample, err := mysql.SampleColumns(ctx, *table, l.databaseOptions(), columns)
+	if len(sample) == 0 {
+		return nil, err
+	}
+	for i, column := range l.program.Output() { // A constant may be a flag, which others set in every row.
+		if column.Constant != nil && i < len(written) {
+			sample[written[i]] = state.Values{Variety: min(sample[written[i]].Variety, 1)}
+		}
+	}
+	return collect.Merge(l.shape.Sample, sample), nil
 }
 
 func addedColumns(changes []mysql.Alteration) (names []string) {

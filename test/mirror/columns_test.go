@@ -3,7 +3,10 @@ package mirror_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -382,6 +385,42 @@ func TestADroppedColumnOfAnIncrementalJobIsFilledAgain(t *testing.T) {
 				w.says(first, "from 3")
 			}
 			w.says(load(fewer, `{"id":#,"name":"a"}`), "from 3")
+		})
+	}
+}
+
+func TestAColumnThatIsDroppedAndAddedBackIsFilledAgain(t *testing.T) {
+	for _, columns := range []string{`"id", "name", "note"`, `"*"`} {
+		t.Run(columns, func(t *testing.T) {
+			w := newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, name TEXT, note JSON)", upsert+`, "column": [`+columns+`]`)
+			w.path = "/?since=${cursor}"
+			w.reader = byCursor + `, "incremental": {"field": "id", "start": 0, "lookback": 0}, "column": [` + columns + `]`
+			records := slices.Concat(numbered(1, 2, `{"id":#,"name":"n#","note":[#]}`), numbered(3, 4, `{"id":#,"name":"n#","note":null}`))
+			w.answer(func(out http.ResponseWriter, r *http.Request) {
+				w.list(out, r, records[max(must.Get(strconv.Atoi(r.FormValue("since"))), 1)-1:])
+			})
+			startsAt := func(cursor string) {
+				t.Helper()
+				w.says("from "+w.ok(w.try()).Cursor, "from "+cursor)
+			}
+			startsAt("0")
+			for _, again := range []string{"TEXT AFTER id", "VARCHAR(9) NOT NULL DEFAULT 'none'"} {
+				w.Exec("ALTER TABLE items DROP name; ALTER TABLE items ADD name " + again)
+				startsAt("0")
+				w.want("SELECT name FROM items ORDER BY id", "n1 n2 n3 n4")
+				startsAt("4")
+			}
+			if columns == `"*"` { // A run comes between the two.
+				w.Exec("ALTER TABLE items DROP note")
+				startsAt("4")
+				w.Exec("ALTER TABLE items ADD note JSON")
+				startsAt("0")
+			}
+
+			// The only rows with a note are taken away on purpose.
+			w.Exec("DELETE FROM items WHERE note IS NOT NULL")
+			startsAt("4")
+			startsAt("4")
 		})
 	}
 }

@@ -2,10 +2,13 @@ package mysql
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"ferry/shared/base/collect"
 	"ferry/shared/base/lazy"
+	jobstate "ferry/shared/data/state"
 	"ferry/shared/job"
 	"ferry/shared/sink/mysqlconn"
 )
@@ -40,10 +43,12 @@ type Loss string
 const (
 	LostRows   Loss = "the table is missing or empty"
 	LostColumn Loss = "a column has been dropped from the table"
+	LostValues Loss = "a column of the table has lost its values"
 )
 
-// FindLoss looks for a writer's table, its rows and some of its columns. It finds no loss in what the user may not read.
-func FindLoss(ctx context.Context, spec job.MySQL, o mysqlconn.Options, columns []string) (Loss, error) {
+// FindLoss looks for a writer's table, its rows, some of its columns and the values of an earlier sample.
+// It finds no loss in what the user may not read.
+func FindLoss(ctx context.Context, spec job.MySQL, o mysqlconn.Options, columns []string, earlier jobstate.Sample) (Loss, error) {
 	conn, err := mysqlconn.Dial(ctx, spec.Database, o, mysqlconn.ForRows)
 	if err != nil {
 		return "", err
@@ -59,8 +64,18 @@ func FindLoss(ctx context.Context, spec job.MySQL, o mysqlconn.Options, columns 
 		return LostRows, nil
 	case code == mysqlconn.CodeTableDenied:
 		return "", nil
-	case err != nil || len(columns) == 0:
+	case err != nil:
 		return "", err
+	}
+	if len(earlier) > 0 {
+		if now, err := sampleColumns(ctx, conn, table, slices.Sorted(maps.Keys(earlier))); err != nil {
+			return "", err
+		} else if now.Emptied(earlier) {
+			return LostValues, nil
+		}
+	}
+	if len(columns) == 0 {
+		return "", nil
 	}
 	_, err = conn.Strings(ctx, "SELECT "+collect.Join(columns, ", ", mysqlconn.Quote)+" FROM "+table.String()+" LIMIT 0")
 	switch mysqlconn.Code(err) {

@@ -47,7 +47,7 @@ func (l *loader) movesCursor() bool {
 	return l.follower != nil && !l.run.Backfill && !l.pending.Cursor.Aside
 }
 
-// recordCaps adds a read's outcome to the checkpoint. A claim that only completes the run has no other.
+// recordCaps adds a read's outcome to the checkpoint.
 func (l *loader) recordCaps(ctx context.Context, outcome source.Outcome) error {
 	if outcome.Reach == nil && (l.pending.Caps.At == 0 || l.pending.Staging.Ended) {
 		return nil
@@ -59,7 +59,7 @@ func (l *loader) recordCaps(ctx context.Context, outcome source.Outcome) error {
 	if c.Keys != 0 {
 		l.notes = append(l.notes, c.String()+": if the API has more, page by a keyset or use a window")
 	}
-	if l.pending.Caps, done.Caps = c, c; c.At == 0 { // What is only learnt is not worth a commit.
+	if l.pending.Caps, done.Caps = c, c; !c.Waits { // The rest is not worth a commit of its own.
 		l.setCommitted(done)
 		return nil
 	}

@@ -203,6 +203,9 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	order := orders[a.Order]
 	place := func(r row) int64 { return order(r)<<20 + int64(r.id) }
 	slices.SortFunc(list, func(x, y row) int { return cmp.Compare(place(x), place(y)) })
+	if a.Cap > 0 {
+		list = list[:min(len(list), a.Cap)]
+	}
 
 	size, page := min(number("limit", a.Size), a.Size), max(number("page", 1), 1)
 	start := number("offset", (page-1)*size)

@@ -176,6 +176,28 @@ func TestBusySourceEndsGreenAndWhole(t *testing.T) {
 	}
 }
 
+// New records push old ones past the cap, before the run and during it.
+func TestCappedListThatMovesLosesNoRow(t *testing.T) {
+	everyPaging(t, func(t *testing.T, s scenario) {
+		if s.Paging == "keyset" {
+			return // A cap is on the list that a request asks for, which the key makes a new one.
+		}
+		t.Parallel()
+		s.Rows, s.Size, s.Cap, s.Order, s.Mode, s.Changes, s.Rate, s.Seed = 990, 250, 1000, "newest", swap, "iiid", 0.3, *seed
+		tr := newTrial(t, s, mysqltest.New(t), nil)
+		defer tr.server.Close()
+		if _, _, err := tr.run(false); err != nil {
+			t.Fatal(err)
+		}
+		rows, edits := tr.table(), tr.api.edits()
+		tr.api.pause(100)
+		busy := s.Total || s.Paging != "cursor" // With neither a total nor places, a list that moves has no exact length.
+		if _, _, err := tr.run(busy); err == nil || tr.lostRow(rows, edits) != "" {
+			t.Errorf("got %v; %s", err, tr.lostRow(rows, edits))
+		}
+	})
+}
+
 func TestTotalThatCollapsesIsRed(t *testing.T) {
 	everyPaging(t, func(t *testing.T, s scenario) {
 		if s.Mode = swap; !s.Total {

@@ -19,6 +19,7 @@ type scenario struct {
 	Total              bool
 	TimeForm           string
 	RefusesPastEnd     bool
+	Cap                int // If set, the API neither lists nor counts more, and maxShrink is on.
 
 	Rate    float64 // Changes for each request.
 	Changes string  // Of i, u, m and d: inserts, updates, updates that move a row to another parent, and deletes.
@@ -167,7 +168,7 @@ func (s scenario) job(api, database string) string {
 		upsert: `"writeMode":"update"`, incremental: `"writeMode":"update"`, appendOnly: `"writeMode":"insert"`,
 		swap: `"writeMode":"update","swap":true`, keylessSwap: `"writeMode":"insert","swap":true`, deletes: `"writeMode":"update","deletes":"remove"`,
 	}[s.Mode]
-	if *command == "" {
+	if *command == "" && s.Cap == 0 {
 		writer += `,"maxShrink":1`
 	}
 	return fmt.Sprintf(`{"retries":0,"job":{"setting":{"speed":{"channel":%d}},"content":[{%s"reader":{"name":%q,"parameter":{%s,"column":%s%s}},

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -106,6 +107,9 @@ func (c scenario) check(t *testing.T) {
 		if got := fmt.Sprint(err); strings.Contains(got, "canary") || c.problem != "" && !strings.Contains(got, c.problem) ||
 			c.problem == "" && (c.stream > 0 && err != nil || c.stream == 0 && !errors.Is(err, io.EOF)) {
 			t.Errorf("it ended with %v, want %q", err, c.problem)
+		}
+		if atOnce == 1 && r.Reader.Paging != nil { // A source that is closed may have asked for its next page already.
+			r.requests = slices.Compact(r.requests)
 		}
 		if got := strings.Join(r.requests, "|"); c.requests != "" && got != quotes(c.requests) {
 			t.Errorf("requests\n got %.500s\nwant %s", got, quotes(c.requests))

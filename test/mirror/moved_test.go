@@ -93,7 +93,7 @@ func TestAnElementThatMovesToAnotherArrayKeepsItsRow(t *testing.T) {
 func TestTheResultSaysHowManyMarkedRowsCameBack(t *testing.T) {
 	w := newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, name VARCHAR(20), deleted_at DATETIME)", upsert+`, "deletes": "mark"`)
 	w.load(named(1, 20))
-	if gone, back := w.load(named(1, 15)), w.load(named(1, 18)); gone.Restored != 0 || !strings.HasSuffix(back.Counts.String(), "unchanged 18; restored 3") {
+	if gone, back := w.load(named(1, 15)), w.load(named(1, 18)); gone.Restored != 0 || !strings.HasSuffix(back.String(), "unchanged 18; restored 3") {
 		t.Errorf("the counts are %q, and then %q", gone.Counts, back.Counts)
 	}
 }

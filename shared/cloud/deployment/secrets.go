@@ -142,7 +142,7 @@ func (d Deployment) listSecrets(ctx context.Context, cfg aws.Config, owner strin
 }
 
 // listCall is the one method that a paginator needs. A whole client in an interface would have the linker keep all
-// of its methods, since the console's templates could call any: those of SSM are 5 MB.
+// of its methods, since the console's templates could call any: those of SSM are 3 MB.
 type listCall func(context.Context, *ssm.GetParametersByPathInput, ...func(*ssm.Options)) (*ssm.GetParametersByPathOutput, error)
 
 func (call listCall) GetParametersByPath(ctx context.Context, in *ssm.GetParametersByPathInput, o ...func(*ssm.Options)) (*ssm.GetParametersByPathOutput, error) {

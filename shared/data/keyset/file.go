@@ -13,7 +13,8 @@ const (
 	blockKeys      = 128 // A lookup reads one block.
 	windowBlocks   = 64
 	chunkKeys      = 64 * blockKeys
-	maxFilterWords = 4 << 20
+	partWords      = 4096
+	maxFilterParts = 1024
 )
 
 // sortedFile is keys in order in a temporary file, with an index and a Bloom filter in memory.
@@ -21,7 +22,9 @@ type sortedFile struct {
 	file   *os.File
 	count  int
 	firsts []uint64 // The first key of each block.
-	filter []uint64 // About a byte a key. It spares nearly every new key the read.
+
+	// filter has about a byte a key, and spares nearly every new key the read. It is in parts, so that growing it leaves no garbage.
+	filter []*[partWords]uint64
 
 	fetched uint64 // Keeps the compiler from dropping the reads of prefetch.
 
@@ -35,8 +38,8 @@ func keyAt(data []byte, i int) uint64 { return binary.LittleEndian.Uint64(data[i
 
 // filterBits picks the word by a key's high bits, so that sorted keys fill the filter in order.
 func (f *sortedFile) filterBits(key uint64) (word *uint64, mask uint64) {
-	i, _ := bits.Mul64(key, uint64(len(f.filter)))
-	return &f.filter[i], 1<<(key&63) | 1<<(key>>6&63) | 1<<(key>>12&63) | 1<<(key>>18&63)
+	i, _ := bits.Mul64(key, uint64(len(f.filter))*partWords)
+	return &f.filter[i/partWords][i%partWords], 1<<(key&63) | 1<<(key>>6&63) | 1<<(key>>12&63) | 1<<(key>>18&63)
 }
 
 func (f *sortedFile) has(key uint64) (bool, error) { return f.search(key, 1) }
@@ -108,8 +111,11 @@ func (f *sortedFile) merge(keys []uint64) (err error) {
 	f.window = f.window[:0]
 	f.count += len(keys)
 	f.firsts = make([]uint64, (f.count+blockKeys-1)/blockKeys)
-	if words := min(f.count/keyBytes+1, maxFilterWords); words > len(f.filter) {
-		f.filter = make([]uint64, min(words+words/8, maxFilterWords))
+	for _, part := range f.filter {
+		clear(part[:])
+	}
+	for len(f.filter) < min(f.count/keyBytes/partWords+1, maxFilterParts) {
+		f.filter = append(f.filter, new([partWords]uint64))
 	}
 	in, out, buffered := f.in, f.out, 0
 	for place := f.count - 1; place >= 0; place-- {

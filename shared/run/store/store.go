@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"ferry/shared/base/clock"
 )
@@ -44,7 +43,7 @@ type Options struct {
 
 // Store is one deployment's table. It is safe for concurrent use.
 type Store struct {
-	db      *dynamodb.Client
+	db      client
 	table   string
 	clock   clock.Clock
 	history time.Duration
@@ -60,7 +59,7 @@ func New(cfg aws.Config, table string, o Options) *Store {
 		o.Clock = clock.System{}
 	}
 	return &Store{
-		db: dynamodb.NewFromConfig(cfg), table: table, clock: o.Clock,
+		db: newClient(cfg), table: table, clock: o.Clock,
 		history: time.Duration(cmp.Or(o.HistoryDays, 30)) * 24 * time.Hour, slots: cmp.Or(o.Slots, 5),
 	}
 }

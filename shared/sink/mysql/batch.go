@@ -14,12 +14,16 @@ import (
 
 // Larger batches are hardly faster, and one is in memory for each connection, with its pages.
 const (
-	defaultBatchRows  = 7000
-	defaultBatchBytes = 3 << 19
-	maxBatchBytes     = 4 << 20
+	defaultBatchRows = 7000
+	bytesPerRow      = 224 // A batch of wider rows has fewer.
+	maxBatchBytes    = 4 << 20
 
 	// longLoadRows is from where the keys that a run has seen need more memory than a batch, and batches give way to them.
-	longLoadRows = 1_000_000
+	longLoadRows      = 1_000_000
+	longLoadBatchRows = 3000
+
+	// readingBatchRows is for batches that are mostly unchanged. Reading gains nothing from more, and takes memory of its own.
+	readingBatchRows = 3500
 
 	// idleBatchRows is enough when the server has nothing to do, so that little is left to write when a slow source ends.
 	idleBatchRows = 1000
@@ -33,7 +37,7 @@ var keySeed = maphash.MakeSeed()
 // batch is rows as the text of a VALUES list, each as "(1,'a')," with its comma.
 type batch struct {
 	sink    *Sink
-	small   bool // It takes half as many rows.
+	maxRows int // Unless the job says.
 	rows    []batchRow
 	text    []byte
 	keyText []byte      // The rows' keys in canonical form, but in the batch's zone.
@@ -114,11 +118,8 @@ func (b *batch) addKey(rounded bool) uint64 {
 
 // Full implements sink.Batch.
 func (b *batch) Full() bool {
-	s, rows, size := b.sink, defaultBatchRows, defaultBatchBytes
-	if b.small {
-		rows, size = rows/2, size/2
-	}
-	return len(b.rows) >= cmp.Or(s.BatchRows, rows) || len(b.text)+len(b.keyText) >= min(cmp.Or(s.BatchBytes, size), maxBatchBytes) ||
+	s := b.sink
+	return len(b.rows) >= cmp.Or(s.BatchRows, b.maxRows) || len(b.text)+len(b.keyText) >= min(cmp.Or(s.BatchBytes, b.maxRows*bytesPerRow), maxBatchBytes) ||
 		len(b.rows) >= idleBatchRows && s.BatchRows == 0 && s.allWritten()
 }
 

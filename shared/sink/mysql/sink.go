@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -117,10 +118,15 @@ func (s *Sink) checkZone(ctx context.Context, sess *session) error {
 
 // NewBatch implements sink.Sink.
 func (s *Sink) NewBatch() sink.Batch {
-	// Reading gains nothing from a large batch, and takes memory of its own.
-	b := &batch{sink: s, small: s.queuedRows > longLoadRows || s.strategy.mostlySkipped.Load()}
+	b := &batch{sink: s, maxRows: defaultBatchRows}
+	switch {
+	case s.strategy.mostlySkipped.Load():
+		b.maxRows = readingBatchRows
+	case s.queuedRows > longLoadRows:
+		b.maxRows = longLoadBatchRows
+	}
 	if len(s.spare) > 0 {
-		if spare := pop(&s.spare); spare.small == b.small {
+		if spare := pop(&s.spare); spare.maxRows == b.maxRows {
 			b = spare
 		}
 	}
@@ -225,6 +231,9 @@ func (s *Sink) FreeBatches() {
 	s.spare = nil
 	for _, sess := range s.idle {
 		sess.comparer, sess.rows, sess.text = comparer{cannotJoin: sess.comparer.cannotJoin}, nil, nil
+	}
+	if s.queuedRows > longLoadRows { // Else the scan's large tables would be made beside the garbage.
+		debug.FreeOSMemory()
 	}
 }
 

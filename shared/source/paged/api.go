@@ -32,10 +32,10 @@ func (s Session) With(client *httpapi.Client) Session {
 func (s Session) Depth(replies int) int { return s.throttle.current().depth(replies) }
 
 // Go runs a function that Wait waits for.
-func (s Session) Go(task func()) { s.throttle.tasks.Go(task) }
+func (s Session) Go(task func()) { s.throttle.tasks.run(task) }
 
 // Wait waits for the session's goroutines, which end with their listings' contexts.
-func (s Session) Wait() { s.throttle.tasks.Wait() }
+func (s Session) Wait() { s.throttle.tasks.wait() }
 
 // Role is what a job does with an endpoint and its records.
 type Role struct {

@@ -27,6 +27,6 @@ type session struct {
 func newSession(spec job.Reader, o source.Options) *session {
 	return &session{
 		client: o.Client, clock: o.Clock, redactor: o.Redactor, authParams: authParamNames(spec.Client),
-		loadID: o.LoadID, preview: o.Preview, log: o.Log, run: reread.NewRun(spec, o), throttle: &throttle{concurrency: newConcurrency(o.Requests)},
+		loadID: o.LoadID, preview: o.Preview, log: o.Log, run: reread.NewRun(spec, o), throttle: &throttle{tasks: newWorkers(), concurrency: newConcurrency(o.Requests)},
 	}
 }

@@ -96,7 +96,7 @@ func (p concurrency) depth(replies int) int {
 
 // throttle runs a source's requests in the order they are submitted, at its pace.
 type throttle struct {
-	tasks sync.WaitGroup // Every goroutine of the source.
+	tasks *workers // Every goroutine of the source.
 
 	mu          sync.Mutex
 	concurrency concurrency
@@ -140,7 +140,7 @@ func (t *throttle) dispatch() {
 		next := t.queue[0]
 		t.queue[0], t.queue = nil, t.queue[1:]
 		t.running++
-		t.tasks.Go(func() { next(t.release) })
+		t.tasks.run(func() { next(t.release) })
 	}
 }
 

@@ -33,5 +33,5 @@ var (
 
 // IsStatusName reports whether a field of this name says how a request went.
 func IsStatusName(name string) bool {
-	return isStatus(name) || errorName().MatchString(name) || messageName().MatchString(name) || name == "requestid" || name == "timestamp"
+	return isStatus(name) || errorName.has(name) || messageName().MatchString(name) || name == "requestid" || name == "timestamp"
 }

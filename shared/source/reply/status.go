@@ -3,6 +3,7 @@ package reply
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,17 +13,22 @@ import (
 	"ferry/shared/job"
 )
 
+// names is quicker than a pattern, for those that every field of every reply is tested against.
+type names []string
+
+func (n names) has(name string) bool { return slices.Contains(n, name) }
+
 // Names that APIs give to the fields around their records, in lower case and without underscores.
 var (
-	flagName    = lazy.Regexp(`^(ok|success|issuccess|succeeded)$`)
-	codeName    = lazy.Regexp(`^((status|result|ret|return|resp|response)?code|status|ret|stat)$`)
-	errorCode   = lazy.Regexp(`^(errcode|errorcode|errno)$`)
-	errorName   = lazy.Regexp(`^(error|errors|fault)$`)
-	partialName = lazy.Regexp(`^(timedout|incompleteresults)$`)
+	flagName    = names{"ok", "success", "issuccess", "succeeded"}
+	codeName    = names{"code", "statuscode", "resultcode", "retcode", "returncode", "respcode", "responsecode", "status", "ret", "stat"}
+	errorCode   = names{"errcode", "errorcode", "errno"}
+	errorName   = names{"error", "errors", "fault"}
+	partialName = names{"timedout", "incompleteresults"}
 	messageName = lazy.Regexp(`^((err|error|ret|result)?(msg|message|description|info)|detail)$`)
 	traceName   = lazy.Regexp(`^(data|#text|timestamp|path|(request|trace)id)$`)
 	nextName    = lazy.Regexp(`(^|\.)(next(page|records)?(cursor|token|link|url|uri|marker|key)?|(end|after)?cursor|continuation(token)?)$`)
-	headName    = lazy.Regexp(`^(meta|head|header|status|responseheader)$`)
+	headName    = names{"meta", "head", "header", "status", "responseheader"}
 )
 
 // What APIs put in those fields.
@@ -49,7 +55,7 @@ func (d *Document) Failure() error {
 			failure = fmt.Errorf("the API reports an error in %q (if this reply is a good one, say what marks it with successWhen)", key)
 		}
 		// A record may have a status of its own. It is an error only if it has nothing else.
-		if isRecord && !isStatus(name) && !errorName().MatchString(name) && !messageName().MatchString(name) && !traceName().MatchString(name) {
+		if isRecord && !isStatus(name) && !errorName.has(name) && !messageName().MatchString(name) && !traceName().MatchString(name) {
 			return nil
 		}
 	}
@@ -58,17 +64,17 @@ func (d *Document) Failure() error {
 
 func reportsFailure(name string, value gjson.Result, hasRecords bool) bool {
 	switch {
-	case flagName().MatchString(name):
+	case flagName.has(name):
 		return failureWords().MatchString(value.String())
-	case partialName().MatchString(name):
+	case partialName.has(name):
 		return value.Type == gjson.True
-	case codeName().MatchString(name):
+	case codeName.has(name):
 		code, _ := strconv.Atoi(value.String())
 		return code < 0 || code >= 400 && code < 600 || failureWords().MatchString(value.String())
-	case errorCode().MatchString(name):
+	case errorCode.has(name):
 		code, _ := strconv.Atoi(value.String())
 		return !hasRecords && code != 0 && code != 200
-	case errorName().MatchString(name):
+	case errorName.has(name):
 		if value.Type == gjson.JSON {
 			return len(value.Raw) > 2 && !strings.ContainsRune("]}", rune(firstByte(value.Raw[1:]))) && (value.IsArray() || !hasRecords)
 		}
@@ -111,9 +117,9 @@ func (d *Document) LooksLikeError() bool {
 	top, isRecord := d.top()
 	for key, value := range headFields(top, isRecord) {
 		name := plain(key)
-		oddCode := codeName().MatchString(name) && !successCode().MatchString(value.String())
+		oddCode := codeName.has(name) && !successCode().MatchString(value.String())
 		complains := messageName().MatchString(name) && complaint().MatchString(value.Str) && !noComplaint().MatchString(value.Str)
-		stillWorking := (codeName().MatchString(name) || name == "state") && unfinished().MatchString(value.Str) || name == "jobcomplete" && value.Type == gjson.False
+		stillWorking := (codeName.has(name) || name == "state") && unfinished().MatchString(value.Str) || name == "jobcomplete" && value.Type == gjson.False
 		if oddCode || complains || stillWorking {
 			return true
 		}
@@ -160,7 +166,7 @@ func (d *Document) top() (object gjson.Result, isRecord bool) {
 		return gjson.Parse(d.list.elements[len(d.list.elements)-1]), true
 	}
 	top := d.envelope.inside().Result
-	if len(d.endpoint.Records) == 1 && headName().MatchString(plain(d.endpoint.Records[0])) {
+	if len(d.endpoint.Records) == 1 && headName.has(plain(d.endpoint.Records[0])) {
 		return top, true // What looks like a header is the record.
 	}
 	return top, len(d.endpoint.Records) == 0 && d.endpoint.RecordsField == ""
@@ -173,7 +179,7 @@ func headFields(top gjson.Result, isRecord bool) iter.Seq2[string, gjson.Result]
 			if !yield(key, value) {
 				return
 			}
-			if isRecord || !value.IsObject() || !headName().MatchString(plain(key)) {
+			if isRecord || !value.IsObject() || !headName.has(plain(key)) {
 				continue
 			}
 			for key, value := range members(value) {
@@ -197,5 +203,5 @@ func members(object gjson.Result) iter.Seq2[string, gjson.Result] {
 func plain(key string) string { return strings.ToLower(strings.ReplaceAll(key, "_", "")) }
 
 func isStatus(name string) bool {
-	return flagName().MatchString(name) || codeName().MatchString(name) || errorCode().MatchString(name)
+	return flagName.has(name) || codeName.has(name) || errorCode.has(name)
 }

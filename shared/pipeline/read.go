@@ -120,7 +120,8 @@ func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
 		l.filling.journal = append(l.filling.journal, page.Journal...)
 		pending.Fields = pending.Fields.with(l.columns, found)
 	}
-	if l.filling.full() {
+	// A source that has given its total often asks once more, to check. The rows need not wait for that.
+	if l.filling.full() || pending.Read == page.Total && len(page.Records) > 0 && l.lastBatch > 0 {
 		return l.submit(ctx)
 	}
 	return nil

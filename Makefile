@@ -71,6 +71,7 @@ test: bin/stack ## Run every test, installing what they need (PACKAGES)
 chaos: ## Run jobs under seeded schedules of faults, and on sources that move (SEED, SCHEDULES)
 	cd test/chaos && go test -timeout 0 -parallel 8 -seed $(SEED) -schedules $(SCHEDULES) $(if $(filter 1,$(SCHEDULES)),-run TestSchedules,-every-job)
 	$(if $(filter 1,$(SCHEDULES)),,cd test/moving && go test -timeout 0 -run 'InMemory|OnMySQL' -seed $(SEED) -seeds 10000 -mysql-seeds 300)
+	$(if $(filter 1,$(SCHEDULES)),,cd test/mirror && go test -timeout 0 -run AfterAnyHistory -seed $(SEED) -histories 240)
 
 bench: ## Time Ferry against Bento and MySQL's limits (BENCH='-help' lists workloads and flags)
 	go run ./test/bench $(BENCH)

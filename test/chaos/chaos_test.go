@@ -45,10 +45,11 @@ func undisturbed(t *testing.T, v variant) *baseline {
 		if wrong := o.differences(outcome{subjectRows: v.rows()})[subjectRows]; wrong != "" {
 			t.Fatalf("undisturbed, %v has the wrong rows: %s\n%s", v, wrong, o["runs"])
 		}
-		dirty, deleted, announced := 0, int64(0), v.source.runs
+		dirty, announced := 0, v.source.runs
+		var deleted, restored int64
 		for _, r := range tr.runs() {
 			c := r.Result.Counts
-			if deleted += c.Deleted; v.target.shrinks && r.Job() == "items" {
+			if deleted, restored = deleted+c.Deleted, restored+c.Restored; v.target.shrinks && r.Job() == "items" {
 				announced++
 			}
 			if dirty += int(c.Dirty); r.State != run.Succeeded || c.Read != c.Written+c.Dirty+c.Filtered || c.Written != c.Inserted+c.Updated+c.Unchanged {
@@ -61,8 +62,8 @@ func undisturbed(t *testing.T, v variant) *baseline {
 		if dirty == 0 || dirty != len(o["dirty records"]) || len(o["notifications"]) != announced {
 			t.Fatalf("undisturbed, %v counts %d dirty records, stores %d and announces %q", v, dirty, len(o["dirty records"]), o["notifications"])
 		}
-		if (deleted == goneRows) != (v.target.gone != "") {
-			t.Fatalf("undisturbed, %v deletes %d rows", v, deleted)
+		if (deleted == goneRows) != (v.target.gone != "") || (restored == 1) != v.target.marks() {
+			t.Fatalf("undisturbed, %v deletes %d rows and restores %d", v, deleted, restored)
 		}
 		if loads := b.moments[atLoadData]; loads > 0 != v.loadData && !v.reload {
 			t.Fatalf("undisturbed, %v sends LOAD DATA %d times", v, loads)

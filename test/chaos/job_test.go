@@ -68,6 +68,8 @@ type target struct {
 	query    bool   // A transformSql spans rows.
 }
 
+func (t target) marks() bool { return t.gone == "gone" }
+
 const postSQL = `"postSql": ["INSERT INTO audit SELECT 'post', COUNT(*) FROM @table"]`
 
 var targets = []target{
@@ -207,6 +209,9 @@ func (v variant) schema() string {
 		rows = append(rows, fmt.Sprintf("(0, %d, 'old', 0, 0)", 10_000+k))
 	}
 	schema += "; ALTER TABLE items ADD gone BOOLEAN NOT NULL DEFAULT 0; INSERT INTO items VALUES " + strings.Join(rows, ",")
+	if v.target.marks() {
+		schema += "; INSERT INTO items VALUES (0, 2, 'comes back', 0, 1)"
+	}
 	if v.skips() {
 		schema += "; ALTER TABLE items ADD grp INT DEFAULT 1; INSERT INTO items VALUES (0, 9997, 'skipped', 0, 0, 0)"
 	}

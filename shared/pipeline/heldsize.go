@@ -97,10 +97,10 @@ func (l *loader) holdScopeBefore(ctx context.Context, unfinished string) error {
 	if err := json.Unmarshal(stored, &did); err != nil {
 		return fmt.Errorf("read the checkpoint of the run before: %w", err)
 	}
-	if did.Inserted+did.Deleted == 0 {
+	if did.Gained() == 0 {
 		return nil
 	}
-	return l.holdScope(ctx, did.Inserted+did.Restored-did.Deleted)
+	return l.holdScope(ctx, did.Gained())
 }
 
 // releaseSizes is for a load that has passed the guards.

@@ -179,7 +179,7 @@ func (l *loader) guardDeletes(ctx context.Context, done checkpoint, changes *mys
 			return err
 		}
 	}
-	found := max(rows+done.Deleted-done.Inserted, removed)
+	found := max(rows-done.Gained(), removed)
 	// Which of the rows were there when the size was held is not known, so all that go are taken to be.
 	shrink := fault.Shrink{Rows: held.Rows, Removed: max(min(removed, held.Rows), held.Rows-(found-removed)), Cause: `"deletes"`}
 	if l.shrinksTooMuch(found, removed) && removed > shrink.Removed || !l.shrinksTooMuch(shrink.Rows, shrink.Removed) {
@@ -195,8 +195,9 @@ func (l *loader) guardDeletes(ctx context.Context, done checkpoint, changes *mys
 	if p := l.presence; refusal == nil && (p.complete || p.wholeParents && p.scan.Parent != nil && l.sync.Reader.Each == nil) {
 		refusal = l.checkCap(done.Caps, fault.Shrink{Table: l.table.Name(), Cause: `"deletes"`, Rows: rows + done.Deleted, Removed: removed})
 	}
-	if !l.presence.complete && (refusal != nil || changes.Gone > mysql.RowsPerChange) {
-		err = l.holdScope(ctx, done.Inserted-done.Deleted)
+	// Someone may tidy the table up after a refusal, so the next run could not work out its size.
+	if refusal != nil || !l.presence.complete && changes.Gone > mysql.RowsPerChange {
+		err = l.holdScope(ctx, done.Gained())
 	}
 	return cmp.Or(err, refusal)
 }

@@ -141,6 +141,15 @@ func abandonRuns(w *world) {
 	w.refuses("would remove 120 of the 120 rows")
 }
 
+func TestRowsOfARefusedRunThatAreRemovedByHandDoNotCountAgainstTheNext(t *testing.T) {
+	w := newWorld(t, items, removing)
+	w.load(named(1, 100))
+	w.serve(named(1001, 1040))
+	w.refuses("would remove 100 of the 100 rows")
+	w.Exec("DELETE FROM items WHERE id > 1000")
+	w.deleted(w.load(named(1, 60)), 40)
+}
+
 func TestDeletesThatWereCutShortCountTowardsTheNextRun(t *testing.T) {
 	for name, gone := range map[string]string{"absent": "", "flagged": `{"id":#,"gone":true}`} {
 		t.Run(name, func(t *testing.T) {

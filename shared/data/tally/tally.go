@@ -27,6 +27,9 @@ type Counts struct {
 	Skipped  int64 `json:"skipped"`            // The slices that onReply skipped.
 }
 
+// Gained returns by how many rows that are not marked the table has grown.
+func (c Counts) Gained() int64 { return c.Inserted + c.Restored - c.Deleted }
+
 // SplitsWritten reports whether each written record is counted as inserted, updated or unchanged.
 func (c Counts) SplitsWritten() bool { return c.Inserted+c.Updated+c.Unchanged == c.Written }
 

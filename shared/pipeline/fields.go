@@ -206,7 +206,7 @@ func (j *resolvedJob) absentColumns(f fields, records int64) []string {
 	return notes
 }
 
-func (l *loader) saveShape(ctx context.Context, done checkpoint) (err error) {
+func (l *loader) saveShape(ctx context.Context, done checkpoint) error {
 	shape := l.shape
 	if shape.AtCap = done.Caps.Keys; l.movesCursor() && !done.Caps.Waits {
 		shape.AtCap = 0
@@ -218,9 +218,7 @@ func (l *loader) saveShape(ctx context.Context, done checkpoint) (err error) {
 		l.learnFields(&shape, done)
 	}
 	if done.Read > 0 || done.Deleted > 0 {
-		if shape.Sample, err = l.sampleTable(ctx, done, shape.Written); err != nil {
-			return fmt.Errorf("sample the table's columns: %w", err)
-		}
+		shape.Sample = l.sampleTable(ctx, done, shape.Written)
 	}
 	if identityText(shape) == identityText(l.shape) {
 		return nil

@@ -57,14 +57,13 @@ func (j *resolvedJob) writtenColumns(matched map[string]job.Path) []string {
 // findLoss looks for the table's rows, for the columns that earlier runs wrote and this one would add again, empty,
 // and for those that someone else has.
 func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
-	table := j.sync.Writer.MySQL
-	shape, err := state.LoadShape(ctx, j.env.Files, j.run.Job.Name, identity(j.sync))
-	if err != nil {
+	if err := j.loadShape(ctx); err != nil {
 		return "", err
 	}
+	table, shape := j.sync.Writer.MySQL, j.shape
 	var columns []string
 	if table.Create || j.sync.Reader.AllFields && table.NewColumns == job.AddColumns {
-		columns = slices.DeleteFunc(shape.Written, func(name string) bool {
+		columns = slices.DeleteFunc(slices.Clone(shape.Written), func(name string) bool {
 			_, matched := shape.Matched[name]
 			named := slices.ContainsFunc(table.Columns, func(c job.TableColumn) bool { return c.Name == name })
 			return !named && (!matched || !j.sync.Reader.AllFields)
@@ -75,23 +74,29 @@ func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
 
 // sampleTable returns the sample by which findLoss knows an emptied column, if reading everything again would fill it.
 // A column that is missing keeps its part, for when it comes back.
-func (l *loader) sampleTable(ctx context.Context, done checkpoint, written []string) (state.Sample, error) {
-	table := l.sync.Writer.MySQL
+func (l *loader) sampleTable(ctx context.Context, done checkpoint, written []string) (none state.Sample) {
+	const minRows, maxRows, maxBytes = 10, 1000, 8 << 20
+	table, earlier := l.sync.Writer.MySQL, l.shape.Sample.Columns
 	reliesOnRows := l.follower != nil && !l.sync.Reader.Incremental.KeepEmpty || done.Visits.Versions != nil
 	if l.table == nil || !reliesOnRows || len(table.PostSQL) > 0 || table.Mode != job.Update && table.Mode != job.Replace {
-		return nil, nil
+		return none
 	}
-	columns := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(written), maps.Keys(l.shape.Sample)))))
-	sample, err := mysql.SampleColumns(ctx, *table, l.databaseOptions(), columns)
-	if len(sample) == 0 {
-		return nil, err
+	columns := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(written), maps.Keys(earlier)))))
+	rows := min(max(maxBytes*max(done.Read, 1)/max(done.Bytes, 1), minRows), maxRows)
+	sample, err := mysql.SampleColumns(ctx, *table, l.databaseOptions(), columns, rows)
+	if err != nil {
+		l.env.Log.Warn("the table was not sampled, so the next run cannot tell if a column has lost its values", "error", err)
+	}
+	if len(sample.Columns) == 0 {
+		return none
 	}
 	for i, column := range l.program.Output() { // A constant may be a flag, which others set in every row.
 		if column.Constant != nil && i < len(written) {
-			sample[written[i]] = state.Values{Variety: min(sample[written[i]].Variety, 1)}
+			sample.Columns[written[i]] = state.Values{Variety: min(sample.Columns[written[i]].Variety, 1)}
 		}
 	}
-	return collect.Merge(l.shape.Sample, sample), nil
+	sample.Columns = collect.Merge(earlier, sample.Columns)
+	return sample
 }
 
 func addedColumns(changes []mysql.Alteration) (names []string) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -389,38 +388,84 @@ func TestADroppedColumnOfAnIncrementalJobIsFilledAgain(t *testing.T) {
 	}
 }
 
-func TestAColumnThatIsDroppedAndAddedBackIsFilledAgain(t *testing.T) {
-	for _, columns := range []string{`"id", "name", "note"`, `"*"`} {
-		t.Run(columns, func(t *testing.T) {
-			w := newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, name TEXT, note JSON)", upsert+`, "column": [`+columns+`]`)
-			w.path = "/?since=${cursor}"
-			w.reader = byCursor + `, "incremental": {"field": "id", "start": 0, "lookback": 0}, "column": [` + columns + `]`
-			records := slices.Concat(numbered(1, 2, `{"id":#,"name":"n#","note":[#]}`), numbered(3, 4, `{"id":#,"name":"n#","note":null}`))
-			w.answer(func(out http.ResponseWriter, r *http.Request) {
-				w.list(out, r, records[max(must.Get(strconv.Atoi(r.FormValue("since"))), 1)-1:])
-			})
-			startsAt := func(cursor string) {
-				t.Helper()
-				w.says("from "+w.ok(w.try()).Cursor, "from "+cursor)
-			}
-			startsAt("0")
-			for _, again := range []string{"TEXT AFTER id", "VARCHAR(9) NOT NULL DEFAULT 'none'"} {
-				w.Exec("ALTER TABLE items DROP name; ALTER TABLE items ADD name " + again)
-				startsAt("0")
-				w.want("SELECT name FROM items ORDER BY id", "n1 n2 n3 n4")
-				startsAt("4")
-			}
-			if columns == `"*"` { // A run comes between the two.
-				w.Exec("ALTER TABLE items DROP note")
-				startsAt("4")
-				w.Exec("ALTER TABLE items ADD note JSON")
-				startsAt("0")
-			}
+// newNotes is an incremental job whose first two records have a note. It has run once.
+func newNotes(t *testing.T, columns string) *world {
+	w := newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, name TEXT, note JSON)", upsert+`, "column": [`+columns+`]`)
+	w.path = "/?since=${cursor}"
+	w.reader = byCursor + `, "incremental": {"field": "id", "start": 0, "lookback": 0}, "column": [` + columns + `]`
+	w.serve(numbered(1, 2, `{"id":#,"name":"n#","note":[#]}`), numbered(3, 4, `{"id":#,"name":"n#","note":null}`))
+	w.answer(func(out http.ResponseWriter, r *http.Request) {
+		w.list(out, r, w.records[max(must.Get(strconv.Atoi(r.FormValue("since"))), 1)-1:])
+	})
+	w.startsAt("0")
+	return w
+}
 
-			// The only rows with a note are taken away on purpose.
-			w.Exec("DELETE FROM items WHERE note IS NOT NULL")
-			startsAt("4")
-			startsAt("4")
+func (w *world) startsAt(cursor string) {
+	w.t.Helper()
+	w.says("from "+w.ok(w.try()).Cursor, "from "+cursor)
+}
+
+// alter changes the table in a later second than its last change, as the server keeps no finer time of that.
+func (w *world) alter(statements string) {
+	w.Exec(`DO SLEEP((SELECT GREATEST(UNIX_TIMESTAMP(create_time) + 1.02 - UNIX_TIMESTAMP(NOW(3)), 0)
+		FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'items'))`)
+	w.Exec(statements)
+}
+
+func TestAColumnThatIsDroppedAndAddedBackIsFilledAgain(t *testing.T) {
+	for name, again := range map[string]string{"NULL": "TEXT AFTER id", "a default": "VARCHAR(9) NOT NULL DEFAULT 'none'"} {
+		t.Run(name, func(t *testing.T) {
+			w := newNotes(t, `"id", "name", "note"`)
+			w.alter("ALTER TABLE items DROP name; ALTER TABLE items ADD name " + again)
+			w.startsAt("0")
+			w.want("SELECT name FROM items ORDER BY id", "n1 n2 n3 n4")
+			w.startsAt("4")
 		})
 	}
+	t.Run("a run comes between the two", func(t *testing.T) {
+		w := newNotes(t, `"*"`)
+		w.Exec("ALTER TABLE items DROP note")
+		w.startsAt("4")
+		w.alter("ALTER TABLE items ADD note JSON")
+		w.startsAt("0")
+		w.want("SELECT COUNT(note) FROM items", "2")
+	})
+}
+
+func TestValuesThatAreTakenAwayOnPurposeAreNotLoadedAgain(t *testing.T) {
+	w := newNotes(t, `"id", "name", "note"`)
+	w.Exec("UPDATE items SET name = NULL")
+	w.startsAt("4")
+	w.alter("DELETE FROM items WHERE note IS NOT NULL; ALTER TABLE items FORCE")
+	w.startsAt("4")
+	w.want("SELECT id, COALESCE(name, '-') FROM items ORDER BY id", "3|- 4|n4")
+}
+
+func TestARunSucceedsIfItsTableCannotBeSampled(t *testing.T) {
+	w := newNotes(t, `"id", "name", "note"`)
+	var cut atomic.Bool
+	w.proxied().SetRule(func(statement string) mysqlproxy.Action {
+		if strings.Contains(statement, "CRC32") && !cut.Swap(true) {
+			return mysqlproxy.CutBefore
+		}
+		return mysqlproxy.Pass
+	})
+	if w.ok(w.try()); !cut.Load() {
+		t.Error("no sample was taken")
+	}
+}
+
+func TestASampleOfLargeRecordsHasFewerRows(t *testing.T) {
+	w := newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, name MEDIUMTEXT)", upsert)
+	w.path, w.reader = "/?since=${cursor}", w.reader+`, "incremental": {"field": "id", "start": 0}`
+	var sampled atomic.Value
+	w.proxied().SetRule(func(statement string) mysqlproxy.Action {
+		if strings.Contains(statement, "CRC32") {
+			sampled.Store(statement)
+		}
+		return mysqlproxy.Pass
+	})
+	w.load(numbered(1, 2, `{"id":#,"name":"`+strings.Repeat("x", 200_000)+`"}`))
+	w.says(fmt.Sprint(sampled.Load()), "LIMIT 41)")
 }

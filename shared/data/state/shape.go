@@ -21,26 +21,30 @@ type Shape struct {
 	Passed []int64 `json:"passed,omitempty"` // For each level of requests, the highest usual cap that a list of any run went past.
 	AtCap  uint64  `json:"atCap,omitempty"`  // Stands for the records of the lists that ended at a higher one, unless a cursor has passed them.
 
-	Sample Sample `json:"sample,omitempty"` // Of the table after that run, if later ones rely on its rows.
+	Sample Sample `json:"sample,omitzero"` // Of the table after that run, if later ones rely on its rows.
 }
 
-// Sample sums up the first rows of a table, by column.
-type Sample map[string]Values
+// Sample sums up the first rows of a table.
+type Sample struct {
+	Altered int64             `json:"altered"` // When the table was created or last altered, in Unix seconds.
+	Rows    int64             `json:"rows"`    // The most that it covers.
+	Columns map[string]Values `json:"columns"`
+}
 
 // Values sums up one column.
 type Values struct {
-	Variety int   `json:"variety"` // 0 if all are NULL, 1 if all are the same, and otherwise 2.
+	Variety int   `json:"variety"` // 0 if all are NULL, 1 if all are the same, 2 if some are NULL, and otherwise 3.
 	Sum     int64 `json:"sum"`     // Of their checksums.
 }
 
 // Emptied reports whether a column has lost its values since an earlier sample of the same rows.
-// Another column shows that they are the same, and not what is left after a purge.
+// A column of the highest variety, such as the key, shows that they are the same, and not what is left after a purge.
 func (s Sample) Emptied(earlier Sample) bool {
 	var most, mostKept int
 	var lost bool
-	for name, now := range s {
-		before := earlier[name]
-		if most, lost = max(most, before.Variety), lost || now.Variety < before.Variety; now == before {
+	for name, now := range s.Columns {
+		before := earlier.Columns[name]
+		if most, lost = max(most, before.Variety), lost || now.Variety < min(before.Variety, 2); now == before {
 			mostKept = max(mostKept, now.Variety)
 		}
 	}

@@ -2,8 +2,6 @@ package mysql
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	"ferry/shared/base/collect"
@@ -67,15 +65,10 @@ func FindLoss(ctx context.Context, spec job.MySQL, o mysqlconn.Options, columns 
 	case err != nil:
 		return "", err
 	}
-	if len(earlier) > 0 {
-		if now, err := sampleColumns(ctx, conn, table, slices.Sorted(maps.Keys(earlier))); err != nil {
-			return "", err
-		} else if now.Emptied(earlier) {
-			return LostValues, nil
-		}
-	}
-	if len(columns) == 0 {
-		return "", nil
+	if lost, err := lostValues(ctx, conn, table, earlier); lost {
+		return LostValues, nil
+	} else if err != nil || len(columns) == 0 {
+		return "", err
 	}
 	_, err = conn.Strings(ctx, "SELECT "+collect.Join(columns, ", ", mysqlconn.Quote)+" FROM "+table.String()+" LIMIT 0")
 	switch mysqlconn.Code(err) {

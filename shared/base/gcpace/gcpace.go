@@ -16,13 +16,13 @@ var Start = sync.OnceFunc(func() {
 	}
 })
 
-// keepPace lets the heap grow to 16 MB, which a small job never reaches, and past that by 30% of what is live: it is
+// keepPace lets the heap grow to 22 MB, which a small job never reaches, and past that by 30% of what is live: it is
 // mostly text, and so cheap to collect. Go has no such floor, so the percentage is worked out again after each collection.
 func keepPace() {
 	const (
-		floor   = 16 << 20
+		floor   = 22 << 20
 		least   = 30
-		atFloor = 400 // Go's own smallest heap is 4 MB at 100%.
+		atFloor = 550 // Go's own smallest heap is 4 MB at 100%.
 	)
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)

@@ -58,10 +58,10 @@ func (r rules) depthError(s progress, refusal error) error {
 	return source.Capped(refusal)
 }
 
-// endsUnsaid reports whether a reply ends numbered pages only by being empty, after a page that may have been full.
+// endsUnsaid reports whether a reply ends a list only by being empty, after a page that may have been full.
 func (r rules) endsUnsaid(s progress, f pageInfo) bool {
 	said := f.more != notSaid || s.reportedTotal() > 0 || s.PageCount > 0 || r.ignoreTotal
-	return r.numbered() && f.Count == 0 && f.refusal == nil && !said && !s.Overlap.on() && s.probeCause == nil &&
+	return f.Count == 0 && f.refusal == nil && !said && !s.Overlap.on() && s.probeCause == nil &&
 		reread.MayBeFull(s.LastCount, s.LargestPage, s.Pages > 1 || s.LastCount == r.size)
 }
 

@@ -26,8 +26,9 @@ type listing struct {
 	// fetchesAhead is set once the listing's pages are the next that are needed. Until then it fetches one at a time.
 	fetchesAhead atomic.Bool
 
-	passes  *reread.Listing
-	failure error // It follows the page that was returned last.
+	passes     *reread.Listing
+	failure    error // It follows the page that was returned last.
+	askedAgain bool  // The last reply was an empty page that is asked for a second time.
 }
 
 // listingPage is the records of one reply.

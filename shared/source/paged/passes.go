@@ -19,6 +19,9 @@ func (l *listing) take(f *fetch) (page listingPage, ok bool, err error) {
 		}
 		f.refusal = f.err
 	}
+	if l.askedAgain = !l.askedAgain && l.doubtsEnd(f); l.askedAgain {
+		return page, false, nil
+	}
 	if l.keyed && l.state.reportedTotal() > 0 {
 		f.repeats = l.passes.Repeats(reread.Records{Hashes: f.hashes, Keys: f.keys})
 	}
@@ -56,6 +59,12 @@ func (l *listing) take(f *fetch) (page listingPage, ok bool, err error) {
 		state = l.rules.startOverlap(state, l.run.MustConfirm())
 	}
 	return l.moveTo(state, page), true, nil
+}
+
+// doubtsEnd reports whether an empty page is worth asking for again. A keyset has no page after it to look at,
+// and may be read only once, so nothing else would show that the API had failed to send that page.
+func (l *listing) doubtsEnd(f *fetch) bool {
+	return l.run.ChecksEnd() && !l.run.ReadsOnce() && l.rules.kind == job.PagingKeyset && l.rules.endsUnsaid(l.state, f.pageInfo)
 }
 
 func (l *listing) newPage(s progress, f *fetch) listingPage {
@@ -115,7 +124,7 @@ func (l *listing) endPass(s progress, f *fetch, short *shortfall) reread.Decisio
 	if short != nil {
 		end.Shortfall = short
 	}
-	if before := l.state; l.rules.endsUnsaid(before, f.pageInfo) {
+	if before := l.state; l.rules.numbered() && l.rules.endsUnsaid(before, f.pageInfo) {
 		end.Gap = &reread.Gap{Fetch: l.fetchPage, Empty: before.Next.At, Next: before.Next.At + l.rules.stride(before.LastCount)}
 	}
 	return l.passes.End(end)

@@ -47,6 +47,9 @@ func NewRun(spec job.Reader, o source.Options) *Run {
 // MustConfirm reports whether each listing has to be confirmed, whatever requests that takes.
 func (r *Run) MustConfirm() bool { return r.confirm }
 
+// ChecksEnd reports whether an empty page must be doubted where nothing else says that a list has ended.
+func (r *Run) ChecksEnd() bool { return r.checkEnd }
+
 // ReadsOnce reports whether one pass will do: the job says that its source does not move, or this is a preview.
 func (r *Run) ReadsOnce() bool { return r.readOnce }
 

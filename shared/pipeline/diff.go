@@ -234,7 +234,8 @@ func (d *differ) scanTable(ctx context.Context) error {
 		switch {
 		case status == mysql.Gone && !row.Marked:
 			d.add(&d.Extra, func() string { return d.spell(row.Key) })
-		case status == mysql.Present && row.Marked && known == 0:
+		case status == mysql.Present && row.Marked && known != rowMissing:
+			delete(d.differing, recordSeen.of(row.Key))
 			d.add(&d.Missing, func() string { return d.spell(row.Key) + ", which is marked as deleted" })
 		}
 		return nil

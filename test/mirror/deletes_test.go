@@ -89,8 +89,11 @@ func TestARecordThatComesBackClearsItsMark(t *testing.T) {
 			w.deleted(w.load(named(1, 2)), 0) // The mark keeps its time.
 			w.want("SELECT "+test.shown+" FROM items WHERE id > 1 ORDER BY id", test.clear+" "+test.marked)
 			w.wantNoDiff()
-			w.serve(named(1, 3))
-			w.says(fmt.Sprint(w.diff().Missing), "{1 [id = 3, which is marked")
+			for _, back := range []string{`{"id":3,"name":"n3"}`, `{"id":3,"name":"edited"}`} {
+				w.serve(named(1, 2), []string{back})
+				diff := w.diff()
+				w.says(fmt.Sprint(diff.Missing, diff.Count()), "{1 [id = 3, which is marked as deleted]} 1")
+			}
 			w.deleted(w.load(named(1, 3)), 0)
 			w.want("SELECT DISTINCT "+test.shown+" FROM items", test.clear)
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"ferry/shared/base/fault"
+	"ferry/shared/data/incremental"
 	"ferry/shared/source"
 )
 
@@ -22,7 +23,7 @@ type caps struct {
 	Passed []int64 `json:"passed,omitempty"` // As in state.Shape.
 
 	Changed bool `json:"changed,omitempty"` // The last successful run ended at the cap too, with other records.
-	Waits   bool `json:"waits,omitempty"`   // The cursor stays for one run, whose list will be longer if there is no cap.
+	Waits   bool `json:"waits,omitempty"`   // The cursor stays. A later list will be longer if there is no cap.
 }
 
 func (l *loader) capsOf(outcome source.Outcome) caps {
@@ -39,8 +40,16 @@ func (l *loader) capsOf(outcome source.Outcome) caps {
 		c.Passed[level] = max(c.Passed[level], reach.Passed)
 	}
 	c.Changed = c.Keys != 0 && l.shape.AtCap != 0 && l.shape.AtCap != c.Keys
-	c.Waits = c.Keys != 0 && l.shape.AtCap == 0 && l.movesCursor()
+	c.Waits = c.Keys != 0 && l.movesCursor() && l.waitsAtCap(c)
 	return c
+}
+
+// waitsAtCap reports whether a cursor stays where it is after a list that may be capped. If the oldest come first, the cap
+// cuts off only what the next run asks for. If the newest do, it cuts off what a cursor would pass, and any new record shows it.
+// In another order no new record may ever come into view, so the cursor waits only for one.
+func (l *loader) waitsAtCap(c caps) bool {
+	order := l.pending.Cursor.Order
+	return order != incremental.Ascending && (order == incremental.Descending || l.shape.AtCap == 0 || c.Changed)
 }
 
 func (l *loader) movesCursor() bool {
@@ -53,7 +62,7 @@ func (l *loader) recordCaps(ctx context.Context, outcome source.Outcome) error {
 		return nil
 	}
 	c, done := l.capsOf(outcome), l.lastCommit()
-	if c.Changed && l.movesCursor() {
+	if c.Changed && c.Waits {
 		return fault.Permanent(fmt.Errorf(`%s, as the last run's did with other records, so the cursor stays; %w`, c, fault.Remedy(capRemedy+`set "checkTotal": false`)))
 	}
 	if c.Keys != 0 {

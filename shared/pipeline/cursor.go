@@ -179,12 +179,14 @@ func (l *loader) observe(page source.Page) []source.Entry {
 	if progress.EndPage(); !l.cursors.perSlice {
 		return nil
 	}
+	load.Order |= progress.Order
 	load.Seen, load.Ahead, load.Moved = load.Seen || progress.Seen, load.Ahead+progress.Ahead, load.Moved || progress.Moved
 	if !progress.Moved {
 		return nil
 	}
 	high := l.follower.Value(*progress, load.Began)
 	l.follower.Raise(load, high)
+	load.EndPage()
 	entries := []source.Entry{{Event: source.SliceHigh, Slice: page.Slice, Value: high}}
 	if progress.Unordered {
 		entries = append(entries, source.Entry{Event: source.SliceUnordered, Slice: page.Slice})

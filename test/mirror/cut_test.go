@@ -164,11 +164,36 @@ func TestACursorWaitsAtAUsualCap(t *testing.T) {
 				}
 			},
 			"it stays as it is": func(w *world) {
+				for range 3 {
+					w.says(strings.Join(w.ok(w.try()).Notes, ""), atCap)
+				}
+				w.serveSince(1000) // The cap was there all along.
+				w.serve(named(1, 1001))
+				w.fails(atCap, "the cursor stays")
+			},
+			"it is in no order": func(w *world) {
+				w.answer(func(out http.ResponseWriter, r *http.Request) {
+					since, _ := strconv.Atoi(r.FormValue("since"))
+					list := slices.Clone(w.records[max(since-1, 0):])
+					slices.Reverse(list[:len(list)/2])
+					w.list(out, r, list)
+				})
 				w.ok(w.try())
 				if result := w.ok(w.try()); result.Read != 1 {
 					w.t.Errorf("the cursor did not move: %v", result)
 				}
 				w.load(named(1, 1999))
+			},
+			"the oldest come first": func(w *world) {
+				w.answer(func(out http.ResponseWriter, r *http.Request) {
+					since, _ := strconv.Atoi(r.FormValue("since"))
+					list := w.records[max(since, 2):]
+					w.list(out, r, list[:min(len(list), 1000)])
+				})
+				for _, last := range []int{1002, 2002, 2500} {
+					w.load(named(1, 2500))
+					w.wantIDs(1, last)
+				}
 			},
 		} {
 			t.Run(name+", and "+then, func(t *testing.T) {
@@ -202,5 +227,27 @@ func TestAnEmptyPageInTheMiddleOfAListRemovesNoRow(t *testing.T) {
 		broken = 0
 		w.ok(w.resume())
 		w.wantIDs(1, 50)
+	})
+}
+
+func TestAKeysetPageThatIsEmptyOnceDoesNotEndTheList(t *testing.T) {
+	eachRemover(t, func(w *world, _ bool) {
+		w.reader = `"resultChannel": "data", "pagination": {"type": "keyset", "cursorParam": "after", "recordPath": "id"}, "column": ["id", "name"]`
+		w.pageSize = 10
+		var broken []string
+		w.answer(func(out http.ResponseWriter, r *http.Request) {
+			if at := slices.Index(broken, r.FormValue("after")); at >= 0 {
+				broken = slices.Delete(broken, at, at+1)
+				w.list(out, r, nil)
+			} else {
+				w.list(out, r, w.records)
+			}
+		})
+		w.load(named(1, 50))
+		broken = []string{"30", "40"}
+		w.ok(w.try())
+		w.wantIDs(1, 50)
+		w.load(named(1, 40))
+		w.wantIDs(1, 40)
 	})
 }

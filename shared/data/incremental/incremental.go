@@ -46,6 +46,7 @@ type Follower struct {
 
 	highText string // The last Progress.High that was read, and its meaning.
 	high     value
+	last     value // The one that was given to Raise last.
 }
 
 // Progress is how far a load has come. It is stored with the checkpoint.
@@ -61,7 +62,19 @@ type Progress struct {
 	First     string `json:"first,omitempty"`     // High after the first page.
 	Unordered bool   `json:"unordered,omitempty"` // The list may not be sorted by a counter that changes.
 	previous  apd.Decimal
+
+	Order  Order `json:"order,omitempty"`
+	onPage bool  // The page under way has had a value.
 }
+
+// Order is how values have followed each other within pages. It is zero until two differ.
+type Order uint8
+
+// A list that has both is not sorted by the field.
+const (
+	Ascending Order = 1 << iota
+	Descending
+)
 
 // New returns the follower of a spec whose parameters are expanded. upserts says that a record which is read again does no harm.
 func New(spec job.Incremental, zone *time.Location, upserts bool) (f *Follower, err error) {
@@ -198,7 +211,14 @@ func (f *Follower) Raise(p *Progress, text string) bool {
 	if !ok {
 		return false
 	}
-	p.Seen = true
+	switch {
+	case !p.onPage:
+	case f.last.less(&v):
+		p.Order |= Ascending
+	case v.less(&f.last):
+		p.Order |= Descending
+	}
+	p.Seen, p.onPage, f.last = true, true, v
 	if f.highText != p.High {
 		f.highText = p.High
 		f.high, _ = f.read(p.High)
@@ -230,7 +250,7 @@ func (f *Follower) Raise(p *Progress, text string) bool {
 
 // EndPage follows the records of each page.
 func (p *Progress) EndPage() {
-	if p.First == "" {
+	if p.onPage = false; p.First == "" {
 		p.First = p.High
 	}
 }

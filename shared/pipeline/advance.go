@@ -58,7 +58,7 @@ func (l *loader) readMoves(ctx context.Context, done checkpoint, whole bool) (ma
 		switch {
 		case entry.Event == source.SliceFailed:
 			m.failure = entry.Value
-		case entry.Event == source.SliceGap || m.gap, entry.Event == source.SliceAtCap && (!whole || done.Caps.Waits):
+		case entry.Event == source.SliceGap || m.gap, entry.Event == source.SliceAtCap && (!whole && l.mayLoadAgain() || done.Caps.Waits):
 			m.gap = true
 		case entry.Event == source.SliceHigh:
 			if m.progress == nil {

@@ -8,7 +8,9 @@ import (
 
 	"ferry/shared/base/fault"
 	"ferry/shared/data/incremental"
+	"ferry/shared/job"
 	"ferry/shared/source"
+	"ferry/shared/source/sliced"
 )
 
 // An API may cap a list at 1,000 or 10,000 records, and its total too. Records that others push past the cap then look
@@ -40,7 +42,7 @@ func (l *loader) capsOf(outcome source.Outcome) caps {
 		c.Passed[level] = max(c.Passed[level], reach.Passed)
 	}
 	c.Changed = c.Keys != 0 && l.shape.AtCap != 0 && l.shape.AtCap != c.Keys
-	c.Waits = c.Keys != 0 && l.movesCursor() && l.waitsAtCap(c)
+	c.Waits = c.Keys != 0 && l.movesCursor() && l.mayLoadAgain() && l.waitsAtCap(c)
 	return c
 }
 
@@ -50,6 +52,12 @@ func (l *loader) capsOf(outcome source.Outcome) caps {
 func (l *loader) waitsAtCap(c caps) bool {
 	order := l.pending.Cursor.Order
 	return order != incremental.Ascending && (order == incremental.Descending || l.shape.AtCap == 0 || c.Changed)
+}
+
+// mayLoadAgain reports whether a cursor can wait without the next run inserting the same rows once more.
+func (l *loader) mayLoadAgain() bool {
+	table := l.sync.Writer.MySQL
+	return table == nil || table.Mode != job.Insert || l.params.Uses(table.PreSQL...).Has(sliced.CursorName)
 }
 
 func (l *loader) movesCursor() bool {

@@ -251,3 +251,40 @@ func TestAKeysetPageThatIsEmptyOnceDoesNotEndTheList(t *testing.T) {
 		w.wantIDs(1, 40)
 	})
 }
+
+func TestAJobThatInsertsDoesNotLoadAListTwiceForItsLength(t *testing.T) {
+	for name, keys := range map[string]string{"one cursor": "", "beside a slice that fails": `, "forEach": {"n": [1, 2]}, "requestHeader": {"N": "${n}"}`} {
+		t.Run(name, func(t *testing.T) {
+			w := newTokenWorld(t, keylessItems, `"writeMode": "insert"`)
+			w.path = "/?above=${cursor}"
+			w.reader += `, "incremental": {"field": "id", "start": 0}` + keys
+			w.answer(func(out http.ResponseWriter, r *http.Request) {
+				if r.Header.Get("N") == "2" {
+					out.WriteHeader(http.StatusBadRequest)
+				}
+				above, _ := strconv.Atoi(r.FormValue("above"))
+				list := slices.Clone(w.records[above:])
+				slices.Reverse(list)
+				w.list(out, r, list)
+			})
+			for _, last := range []int{1000, 2000, 2001} {
+				w.serve(named(1, last))
+				if _, err := w.try(); (err != nil) != (keys != "") {
+					t.Fatal(err)
+				}
+				w.wantIDs(1, last)
+			}
+		})
+	}
+}
+
+func TestAJobThatInsertsWaitsAtACapIfItsPreSQLClearsFromTheCursor(t *testing.T) {
+	w := newTokenWorld(t, keylessItems, `"preSql": ["DELETE FROM items WHERE id >= ${cursor}"]`)
+	w.path = "/?since=${cursor}"
+	w.reader += `, "incremental": {"field": "id", "start": 0}`
+	w.serveSince(1000)
+	w.load(named(1, 1200))
+	w.serveSince(5000)
+	w.ok(w.try())
+	w.wantIDs(1, 1200)
+}

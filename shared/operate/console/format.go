@@ -58,13 +58,10 @@ func (s *Console) funcs() template.FuncMap {
 		"link": s.link, "to": s.linkTo, "do": s.linkToAction, "bizdate": control.Bizdate, "cut": terminal.Cut, "join": strings.Join,
 		"tone": toneOfRun, "stateTone": toneOfState, "number": number, "when": when, "stamp": stamp,
 		"relative": func(t time.Time) string { return relative(t, s.control.Clock.Now()) },
-		"once":     rand.Text, "itemized": itemized,
+		"once":     rand.Text, "itemized": tally.Counts.SplitsWritten,
 		"isRun": func(id string) bool { return !run.Key{ID: id}.IsJob() },
 	}
 }
-
-// itemized reports whether counts say what became of each written record. Those of older runs do not.
-func itemized(c tally.Counts) bool { return c.Inserted+c.Updated+c.Unchanged == c.Written }
 
 // number groups the digits of a count in threes.
 func number(n int64) string {

@@ -2,13 +2,18 @@ package infer
 
 import (
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"ferry/shared/base/clock"
 	"ferry/shared/base/secret"
 	"ferry/shared/job"
 	"ferry/shared/jobfile"
@@ -110,4 +115,25 @@ func FuzzDraft(f *testing.F) {
 			checkDraft(t, "j.yaml", reply)
 		}
 	})
+}
+
+func TestATotalAtAUsualCapIsWarnedOf(t *testing.T) {
+	for total, warns := range map[int]bool{1000: true, 1200: false} {
+		api := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			var hits []string
+			from, _ := strconv.Atoi(r.FormValue("offset"))
+			for id := from; id < min(from+20, total); id++ {
+				hits = append(hits, fmt.Sprintf(`{"id":%d}`, id))
+			}
+			fmt.Fprintf(out, `{"hits":[%s],"offset":%d,"estimatedTotalHits":%d}`, strings.Join(hits, ","), from, total)
+		}))
+		defer api.Close()
+		draft, err := Source(t.Context(), Options{URL: api.URL + "/search", Clock: clock.System{}, Redactor: &secret.Redactor{}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(strings.Join(draft.Warnings, ""), "estimatedTotalHits is a usual limit") != warns {
+			t.Errorf("with a total of %d, the warnings are %q", total, draft.Warnings)
+		}
+	}
 }

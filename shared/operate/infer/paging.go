@@ -136,6 +136,12 @@ func (p *prober) paged(paging *job.Paging, whole firstPage) pagingGuess {
 	if paging.TotalPath != nil {
 		v.reason += fmt.Sprintf(" A run fails if fewer come than %s says.", spell(paging.TotalPath))
 	}
+	if path := whole.first(func(f field) bool {
+		return slices.Equal(f.path, paging.TotalPath) && reply.IsUsualCap(int64(f.number()))
+	}); path != nil {
+		v.warnings = append(v.warnings, fmt.Sprintf("The total in %s is a usual limit, so the API may not list every record, and a run may fail for that. "+
+			"If it has more, page by a keyset or use a window.", spell(path)))
+	}
 	return v
 }
 

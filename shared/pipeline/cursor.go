@@ -90,6 +90,7 @@ func (j *resolvedJob) followCursor(ctx context.Context) (err error) {
 	case j.run.Backfill:
 	case c.lost != "" && stored.Wrote:
 		c.restart = string(c.lost)
+		j.fullRead = j.fullRead || j.sync.Reader.Incremental.FullRead > 0 // It brings back lost marks too.
 	case hasOthers:
 		c.restart = "the job's cursor is that of another request or table"
 	default:
@@ -127,6 +128,9 @@ func (j *resolvedJob) beginCursor(ctx context.Context, first *checkpoint) error 
 	}
 	if c.lost == "" {
 		return c.unsure
+	}
+	if err := j.forgetFullRead(ctx); err != nil {
+		return err
 	}
 	return c.store.Forget(ctx, j.run.Job.Name, c.source)
 }

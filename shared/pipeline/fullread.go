@@ -47,3 +47,11 @@ func (j *resolvedJob) saveFullRead(ctx context.Context, began time.Time) error {
 	}
 	return blob.Save(ctx, j.env.Files, j.fullReadKey(), lastFullRead{At: began, Source: j.cursors.source.ID})
 }
+
+// forgetFullRead makes a full read due until one succeeds.
+func (j *resolvedJob) forgetFullRead(ctx context.Context) error {
+	if j.sync.Reader.Incremental.FullRead == 0 {
+		return nil
+	}
+	return blob.Save(ctx, j.env.Files, j.fullReadKey(), lastFullRead{})
+}

@@ -69,33 +69,48 @@ func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
 			return !named && (!matched || !j.sync.Reader.AllFields)
 		})
 	}
+	for _, mark := range j.markColumn() {
+		if _, had := shape.Sample.First[mark]; had && table.Create {
+			columns = append(columns, mark)
+		}
+	}
 	return mysql.FindLoss(ctx, *table, j.databaseOptions(), columns, shape.Sample)
+}
+
+// markColumn returns the column in which deletes are marked, if there is one.
+func (j *resolvedJob) markColumn() []string {
+	if deletes := j.deletes(); deletes != nil && deletes.Mark {
+		return []string{deletes.Column}
+	}
+	return nil
 }
 
 // sampleTable returns the sample by which findLoss knows an emptied column, if reading everything again would fill it.
 // A column that is missing keeps its part, for when it comes back.
 func (l *loader) sampleTable(ctx context.Context, done checkpoint, written []string) (none state.Sample) {
 	const minRows, maxRows, maxBytes = 10, 1000, 8 << 20
-	table, earlier := l.sync.Writer.MySQL, l.shape.Sample.Columns
+	table, earlier := l.sync.Writer.MySQL, l.shape.Sample
 	reliesOnRows := l.follower != nil && !l.sync.Reader.Incremental.KeepEmpty || done.Visits.Versions != nil
 	if l.table == nil || !reliesOnRows || len(table.PostSQL) > 0 || table.Mode != job.Update && table.Mode != job.Replace {
 		return none
 	}
-	columns := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(written), maps.Keys(earlier)))))
+	columns := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Concat(written, l.markColumn()), maps.Keys(earlier.First)))))
 	rows := min(max(maxBytes*max(done.Read, 1)/max(done.Bytes, 1), minRows), maxRows)
 	sample, err := mysql.SampleColumns(ctx, *table, l.databaseOptions(), columns, rows)
 	if err != nil {
 		l.env.Log.Warn("the table was not sampled, so the next run cannot tell if a column has lost its values", "error", err)
 	}
-	if len(sample.Columns) == 0 {
+	if len(sample.First) == 0 {
 		return none
 	}
 	for i, column := range l.program.Output() { // A constant may be a flag, which others set in every row.
 		if column.Constant != nil && i < len(written) {
-			sample.Columns[written[i]] = state.Values{Variety: min(sample.Columns[written[i]].Variety, 1)}
+			sample.First[written[i]] = state.Values{Variety: min(sample.First[written[i]].Variety, 1)}
+			delete(sample.Last, written[i])
 		}
 	}
-	sample.Columns = collect.Merge(earlier, sample.Columns)
+	sample.First, sample.Last = collect.Merge(earlier.First, sample.First), collect.Merge(earlier.Last, sample.Last)
+	sample.Respelled = earlier.Respelled && l.run.Replay != nil || slices.ContainsFunc(done.Fields.Altered, func(a mysql.Alteration) bool { return a.Respells })
 	return sample
 }
 

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"ferry/localstack/must"
 	"ferry/localstack/mysqld/mysqltest"
@@ -431,6 +434,55 @@ func TestAColumnThatIsDroppedAndAddedBackIsFilledAgain(t *testing.T) {
 		w.startsAt("0")
 		w.want("SELECT COUNT(note) FROM items", "2")
 	})
+}
+
+// newSince is an incremental job that creates its table, and gets the records with an id from its cursor on.
+func newSince(t *testing.T, writer, incremental string) *world {
+	w := newMirror(t, "", creates+writer)
+	w.path, w.pageSize = "/?since=${cursor}", 5000
+	w.reader += `, "incremental": {"field": "id", "start": 0, "lookback": 0` + incremental + `}`
+	w.answer(func(out http.ResponseWriter, r *http.Request) {
+		since := must.Get(strconv.ParseInt(r.FormValue("since"), 10, 64))
+		w.list(out, r, slices.DeleteFunc(slices.Clone(w.records), func(record string) bool { return gjson.Get(record, "id").Int() < since }))
+	})
+	return w
+}
+
+func TestAColumnThatOnlyTheLastRowsHadIsFilledAgain(t *testing.T) {
+	w := newSince(t, "", "")
+	w.load(named(1, 1100), numbered(1101, 1105, `{"id":#,"name":"","late":#}`))
+	w.alter("ALTER TABLE items DROP late; ALTER TABLE items ADD late BIGINT")
+	w.startsAt("0")
+	w.want("SELECT COUNT(late) FROM items", "5")
+	w.startsAt("1105")
+}
+
+func TestMarksThatAreLostWithTheirColumnAreSetAgain(t *testing.T) {
+	for name, again := range map[string]string{"dropped": "", "added back": "; ALTER TABLE items ADD deleted_at DATETIME"} {
+		t.Run(name, func(t *testing.T) {
+			w := newSince(t, `, "deletes": "mark"`, `, "fullRead": "7d"`)
+			w.load(named(1, 5))
+			w.clock.Advance(7 * 24 * time.Hour)
+			w.deleted(w.load(named(3, 5)), 2)
+			w.alter("ALTER TABLE items DROP deleted_at" + again)
+			if again != "" { // The run that finds the loss is abandoned.
+				w.serve([]string{"{"})
+				w.fails()
+			}
+			w.deleted(w.load(named(3, 5)), 2)
+			w.startsAt("5")
+		})
+	}
+}
+
+func TestAnIncrementalJobRespellsAColumnThatBecameText(t *testing.T) {
+	w := newSince(t, "", "")
+	old := []string{`{"id":1,"price":0.25,"paid":true}`, `{"id":2,"price":3,"paid":false}`}
+	w.load(old)
+	w.load(old, []string{`{"id":3,"price":"free","paid":"soon"}`})
+	w.noted(w.ok(w.try()), "a column has become text")
+	w.want("SELECT price, paid FROM items ORDER BY id", "0.25|true 3|false free|soon")
+	w.startsAt("3")
 }
 
 func TestValuesThatAreTakenAwayOnPurposeAreNotLoadedAgain(t *testing.T) {

@@ -24,12 +24,18 @@ type Shape struct {
 	Sample Sample `json:"sample,omitzero"` // Of the table after that run, if later ones rely on its rows.
 }
 
-// Sample sums up the first rows of a table.
+// Sample sums up the rows at both ends of a table. A field that the API has added has values only in the last.
 type Sample struct {
-	Altered int64             `json:"altered"` // When the table was created or last altered, in Unix seconds.
-	Rows    int64             `json:"rows"`    // The most that it covers.
-	Columns map[string]Values `json:"columns"`
+	Altered int64   `json:"altered"` // When the table was created or last altered, in Unix seconds.
+	Rows    int64   `json:"rows"`    // The most that it covers at each end.
+	First   Columns `json:"columns"`
+	Last    Columns `json:"last,omitempty"` // By the primary key, if there is one.
+
+	Respelled bool `json:"respelled,omitempty"` // The run turned a column into text, so rows do not have the API's spelling there.
 }
+
+// Columns sums up some rows, by column.
+type Columns map[string]Values
 
 // Values sums up one column.
 type Values struct {
@@ -39,11 +45,11 @@ type Values struct {
 
 // Emptied reports whether a column has lost its values since an earlier sample of the same rows.
 // A column of the highest variety, such as the key, shows that they are the same, and not what is left after a purge.
-func (s Sample) Emptied(earlier Sample) bool {
+func (c Columns) Emptied(earlier Columns) bool {
 	var most, mostKept int
 	var lost bool
-	for name, now := range s.Columns {
-		before := earlier.Columns[name]
+	for name, now := range c {
+		before := earlier[name]
 		if most, lost = max(most, before.Variety), lost || now.Variety < min(before.Variety, 2); now == before {
 			mostKept = max(mostKept, now.Variety)
 		}

@@ -39,9 +39,10 @@ type Loss string
 
 // The kinds of loss, as a run's note words them.
 const (
-	LostRows   Loss = "the table is missing or empty"
-	LostColumn Loss = "a column has been dropped from the table"
-	LostValues Loss = "a column of the table has lost its values"
+	LostRows     Loss = "the table is missing or empty"
+	LostColumn   Loss = "a column has been dropped from the table"
+	LostValues   Loss = "a column of the table has lost its values"
+	LostSpelling Loss = "a column has become text, and older rows have MySQL's spelling of their values"
 )
 
 // FindLoss looks for a writer's table, its rows, some of its columns and the values of an earlier sample.
@@ -64,6 +65,9 @@ func FindLoss(ctx context.Context, spec job.MySQL, o mysqlconn.Options, columns 
 		return "", nil
 	case err != nil:
 		return "", err
+	}
+	if earlier.Respelled {
+		return LostSpelling, nil
 	}
 	if lost, err := lostValues(ctx, conn, table, earlier); lost {
 		return LostValues, nil

@@ -43,6 +43,7 @@ type checkpoint struct {
 	SealedPosition []byte `json:"sealedPosition,omitempty"`
 
 	SecondRead      bool      `json:"secondRead,omitempty"`     // The source is being read again, for the rows that the first read would remove.
+	SecondReadAll   bool      `json:"secondReadAll,omitempty"`  // It also loads the other records again, for their spelling.
 	SecondReadUntil time.Time `json:"secondReadUntil,omitzero"` // It stands for the run's time in the end of that read's requests.
 
 	Staging  stagingProgress `json:"staging,omitzero"`

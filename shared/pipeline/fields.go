@@ -35,6 +35,9 @@ type fields struct {
 	Altering []mysql.Alteration `json:"altering,omitempty"` // Changes to the table that this load may have made.
 	Altered  []mysql.Alteration `json:"altered,omitempty"`  // Those that it has.
 	Unfilled []string           `json:"unfilled,omitempty"` // Columns that the table had and earlier runs did not write, in rows that this one does not read.
+
+	// Respelled says that a column became text after the load had written rows, which so have MySQL's spelling.
+	Respelled bool `json:"respelled,omitempty"`
 }
 
 // with returns f with one page's counts added.

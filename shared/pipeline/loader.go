@@ -74,7 +74,7 @@ func (j *resolvedJob) executeSync(ctx context.Context) (tally.Result, error) {
 	l.close()
 
 	result := l.lastCommit().Result
-	j.note(&result, slices.Concat(alterationNotes(l.pending.Fields.Altered), l.notes, target.Notes())...)
+	j.note(&result, slices.Concat(alterationNotes(l.pending), l.notes, target.Notes())...)
 	if j.run.Replay != nil {
 		j.note(&result, j.run.Known.Notes...)
 	} else if !Unfinished(err) && !errors.Is(err, fault.ErrFenced) {

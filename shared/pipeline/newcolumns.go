@@ -16,7 +16,9 @@ import (
 // recordNewColumns follows a change to the table, or to the columns that are written.
 func (l *loader) recordNewColumns(f *fields) {
 	if f.Altering != nil {
-		f.Altered, f.Altering = slices.Concat(f.Altered, l.table.Made(f.Altering)), nil
+		made := l.table.Made(f.Altering)
+		f.Respelled = f.Respelled || respells(made) && l.lastCommit().Written > 0
+		f.Altered, f.Altering = slices.Concat(f.Altered, made), nil
 	}
 	if l.shape.Written != nil && l.leavesOlderRows() {
 		known := slices.Concat(l.shape.Written, addedColumns(f.Altered))
@@ -110,8 +112,12 @@ func (l *loader) sampleTable(ctx context.Context, done checkpoint, written []str
 		}
 	}
 	sample.First, sample.Last = collect.Merge(earlier.First, sample.First), collect.Merge(earlier.Last, sample.Last)
-	sample.Respelled = earlier.Respelled && l.run.Replay != nil || slices.ContainsFunc(done.Fields.Altered, func(a mysql.Alteration) bool { return a.Respells })
+	sample.Respelled = earlier.Respelled && l.run.Replay != nil || respells(done.Fields.Altered)
 	return sample
+}
+
+func respells(changes []mysql.Alteration) bool {
+	return slices.ContainsFunc(changes, func(a mysql.Alteration) bool { return a.Respells })
 }
 
 func addedColumns(changes []mysql.Alteration) (names []string) {
@@ -124,7 +130,8 @@ func addedColumns(changes []mysql.Alteration) (names []string) {
 }
 
 // alterationNotes sums up a load's changes to the table, so that it does not matter which batches brought them.
-func alterationNotes(changes []mysql.Alteration) (notes []string) {
+func alterationNotes(c checkpoint) (notes []string) {
+	changes := c.Fields.Altered
 	added, widened := addedColumns(changes), map[string]mysql.Alteration{}
 	if added != nil {
 		slices.Sort(added)
@@ -141,6 +148,8 @@ func alterationNotes(changes []mysql.Alteration) (notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(widened)) {
 		change := widened[name]
 		switch note := fmt.Sprintf("column %s was widened from %s to %s", name, change.From, change.To); {
+		case change.Respells && c.SecondReadAll:
+			notes = append(notes, note+"; the records were loaded and counted twice, to give their rows the API's spelling")
 		case change.Respells:
 			notes = append(notes, note+"; older rows have MySQL's spelling of their values until the next full read")
 		case !slices.Contains(added, name):

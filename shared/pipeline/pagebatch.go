@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -196,7 +197,7 @@ func (b *pageBatch) BeforeCommit(ctx context.Context, r sink.Result) (_ []byte, 
 		}
 	}
 	if len(b.setRows) > 0 {
-		next.Set.Len += int64(len(b.records))
+		next.Set.Len += int64(bytes.Count(b.setRows, []byte{'\n'}))
 		if next.Set.Parts, err = next.Set.Append(ctx, b.codec, b.run.Claim.Fence, b.setRows); err != nil {
 			return nil, fmt.Errorf("store parameter set %q: %w", next.Set.Name, err)
 		}

@@ -79,8 +79,9 @@ func (l *loader) load(ctx context.Context, first []source.Page, pages *prefetche
 
 // addPage adds a page to the open batch, and writes the batch if that fills it.
 func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
+	fresh := len(page.Records) // Those after them have been loaded before.
 	if l.pending.SecondRead {
-		if page, err = l.keepAbsent(page); err != nil {
+		if page, fresh, err = l.keepAbsent(page); err != nil {
 			return err
 		}
 	}
@@ -103,10 +104,10 @@ func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
 	found := make([]int64, len(l.columns))
 	l.filling.startPage(pending.Pages, page.Params, page.Bytes)
 	l.sourceKeys = append(l.sourceKeys, page.Keys...)
-	for _, rec := range page.Records {
+	for i, rec := range page.Records {
 		l.filling.add(rec)
 		l.countFound(found)
-		if l.setExtractor != nil {
+		if l.setExtractor != nil && i < fresh {
 			l.filling.addToSet(rec)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"ferry/shared/data/keyset"
 	"ferry/shared/data/record"
 	"ferry/shared/data/state"
+	"ferry/shared/job"
 	"ferry/shared/job/param"
 	"ferry/shared/sink/mysql"
 	"ferry/shared/source"
@@ -21,6 +22,7 @@ import (
 // A confirmed read has every record that stayed unchanged. One that is edited may move to a page or a slice that has been
 // read, and then looks deleted. So before a swap or deletes remove any row, the source is read a second time, and
 // only the records of those rows are loaded. The checkpoint's position and source keys are then those of the second read.
+// After a column has become text, that read loads all records again, as the earlier rows have MySQL's spelling of their values.
 
 // secondReadStart is the journal entry after which the source's own entries are those of the second read.
 var secondReadStart = source.Entry{Event: "secondRead", Data: json.RawMessage("{}")}
@@ -36,15 +38,19 @@ type absent struct {
 	rows    keyset.Set
 	parents keyset.Set // Of the job's set. Other jobs delete the children of a parent that leaves it.
 	found   keyset.Set // Of both, once a record has come.
+	dirty   keyset.Set // The records that are not loaded again, as they would be dirty twice.
 	text    []byte
 }
 
-func (a *absent) err() error { return cmp.Or(a.rows.Err(), a.parents.Err(), a.found.Err()) }
+func (a *absent) err() error {
+	return cmp.Or(a.rows.Err(), a.parents.Err(), a.found.Err(), a.dirty.Err())
+}
 
 func (a *absent) close() {
 	a.rows.Close()
 	a.parents.Close()
 	a.found.Close()
+	a.dirty.Close()
 }
 
 // mayMove reports whether an edit can move a record during a read. An export is a copy.
@@ -57,18 +63,23 @@ func (j *resolvedJob) removesRows() bool {
 
 // readAgainIfAbsent follows a first read that has ended, and makes the second if a row depends on it. It returns how the last ended.
 func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (source.Outcome, error) {
-	if l.pending.SecondRead || !l.mayMove() || l.spansRows || first.Status != source.Confirmed || l.guardFinish(l.lastCommit()) != nil {
+	if l.pending.SecondRead || !l.mayMove() || l.spansRows || l.guardFinish(l.lastCommit()) != nil {
+		return first, nil
+	}
+	all := l.mayRespell() && l.checkWholeRead(first) == nil
+	if !all && first.Status != source.Confirmed {
 		return first, nil
 	}
 	until := l.env.Clock.Now().Truncate(time.Second).Add(time.Second) // A request's end may be in whole seconds.
-	if later, err := l.paramsUntil(ctx, until); err != nil || first.WithEdited && later == nil {
+	if later, err := l.paramsUntil(ctx, until); err != nil || first.WithEdited && later == nil && !all {
 		return first, err
 	}
+	l.pending.SecondReadAll = all
 	count, err := l.findAbsent(ctx)
-	if err != nil || count == 0 {
+	if err != nil || count == 0 && !all {
 		return first, err
 	}
-	l.env.Log.Info("reading the source again for records that are gone, in case they have only moved", "records", count)
+	l.env.Log.Info("reading the source again, for records that may have only moved or for their spelling", "absent", count, "respelling", all)
 	l.pending.Keys.Log.Drop(keyset.Source)
 	l.pending.SecondRead, l.pending.SecondReadUntil, l.pending.Position = true, until, nil
 	l.filling = l.newPageBatch()
@@ -85,6 +96,13 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (s
 		return first, err
 	}
 	return pages.outcome, nil
+}
+
+// mayRespell reports whether the load has left rows with MySQL's spelling, and can write them again. Counting
+// them twice must not make up for the rows that preSql has removed.
+func (l *loader) mayRespell() bool {
+	c, table := l.lastCommit(), l.sync.Writer.MySQL
+	return c.Fields.Respelled && len(l.sink.Key()) > 0 && table.Mode != job.Insert && table.Mode != job.InsertIgnore && !c.Clearing.Partial && !c.Clearing.Uncounted
 }
 
 // paramsUntil returns the parameters for a second read that goes on to a later time than the run's, where an edit moves a
@@ -114,8 +132,11 @@ func (l *loader) paramsUntil(ctx context.Context, until time.Time) (*param.Set, 
 
 // findAbsent fills l.absent, and returns how many records that stands for.
 func (l *loader) findAbsent(ctx context.Context) (count int64, err error) {
+	if l.pending.SecondReadAll {
+		err = l.findDirty(ctx)
+	}
 	switch target, ok := l.sink.(keyedTarget); {
-	case !ok || !l.removesRows() || len(l.sink.Key()) == 0:
+	case err != nil || !ok || !l.removesRows() || len(l.sink.Key()) == 0:
 	case l.deletes() == nil:
 		err = l.findDropped(ctx, target)
 	default:
@@ -124,10 +145,27 @@ func (l *loader) findAbsent(ctx context.Context) (count int64, err error) {
 	if err == nil && l.replacesSet() {
 		err = l.findAbsentParents(ctx)
 	}
-	if count = max(l.absent.rows.Len(), l.absent.parents.Len()); count > 0 || l.pending.SecondRead {
+	if count = max(l.absent.rows.Len(), l.absent.parents.Len()); count > 0 || l.pending.SecondRead || l.pending.SecondReadAll {
 		l.dropChanges() // The second read may change them.
 	}
 	return count, cmp.Or(err, l.absent.err())
+}
+
+func (l *loader) findDirty(ctx context.Context) error {
+	for d, err := range l.dirtyRecords(ctx, l.lastCommit().DirtyLog) {
+		if err != nil {
+			return err
+		}
+		l.absent.dirty.Add(l.hashValues(d.Record, d.params))
+	}
+	return nil
+}
+
+// hashValues stands for a record by what the job takes from it.
+func (l *loader) hashValues(rec record.Record, params string) uint64 {
+	values, _ := l.extractor.Extract(rec, params)
+	l.absent.text = appendObject(l.absent.text[:0], l.columns, values)
+	return keyset.HashBytes(l.absent.text)
 }
 
 // findDropped finds the rows that the swap would drop, but for those of dirty records, which have come already.
@@ -199,13 +237,21 @@ func (l *loader) findDeleted(ctx context.Context) error {
 }
 
 // keepAbsent returns what is to be loaded of a page of the second read. The first has reported all else, and set the cursors.
-// A slice that is skipped now keeps its rows, as it would have then.
-func (l *loader) keepAbsent(page source.Page) (source.Page, error) {
+// A slice that is skipped now keeps its rows, as it would have then. The fresh records come first: those that the first read lacked.
+func (l *loader) keepAbsent(page source.Page) (_ source.Page, fresh int, _ error) {
 	page.Journal = slices.DeleteFunc(page.Journal, func(e source.Entry) bool { return e.Data == nil })
-	page.Records = slices.DeleteFunc(page.Records, func(rec record.Record) bool { return !l.isAbsent(rec, page.Params) })
+	var again []record.Record
+	page.Records = slices.DeleteFunc(page.Records, func(rec record.Record) bool {
+		wanted := l.isAbsent(rec, page.Params)
+		if !wanted && l.pending.SecondReadAll && !l.absent.dirty.Has(l.hashValues(rec, page.Params)) {
+			again = append(again, rec)
+		}
+		return !wanted
+	})
+	fresh, page.Records = len(page.Records), append(page.Records, again...)
 	page.Ended = slices.DeleteFunc(page.Ended, func(end source.SliceEnd) bool { return !end.Skipped })
 	page.Reread, page.Total, page.Notes, page.Skipped = true, l.pending.Total, nil, nil
-	return page, l.absent.err()
+	return page, fresh, l.absent.err()
 }
 
 // isAbsent reports whether a record is the first to come for an absent row or parent.

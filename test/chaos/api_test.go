@@ -35,11 +35,13 @@ type item struct {
 	Late     any    `json:"late,omitempty"`
 }
 
-// lateValue is that of a field which the first items lack, and which is a number before it is text.
-func lateValue(id int) any {
+// lateValue is that of a field which the first items lack, and which is a number or a boolean before it is text.
+func lateValue(id int, boolean bool) any {
 	switch {
 	case id > 600:
 		return fmt.Sprint("t", id)
+	case id > 240 && boolean:
+		return id%2 == 0
 	case id > 240:
 		return id
 	}
@@ -78,6 +80,7 @@ type api struct {
 	polls, strictRequests atomic.Int64
 	hidesMoved            atomic.Bool // Until a second read begins.
 	late                  bool        // Items have that field.
+	respells              bool
 }
 
 func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -126,7 +129,7 @@ func (a *api) serveItems(w http.ResponseWriter, r *http.Request) {
 	})
 	for i := range list {
 		if a.late {
-			list[i].Late = lateValue(list[i].ID)
+			list[i].Late = lateValue(list[i].ID, a.respells)
 		}
 	}
 	after := min(number("offset")+number("after")+max(number("page")-1, 0)*pageSize, len(list))

@@ -106,6 +106,9 @@ func (v variant) missesOne() bool {
 // hasLate reports whether the table gets the column of lateValue.
 func (v variant) hasLate() bool { return v.target.byName && v.source.name != "export" }
 
+// respells reports whether that column is a boolean before it is text, so that the run loads its records again.
+func (v variant) respells() bool { return v.hasLate() && !v.source.sideBySide() && v.source.runs == 1 }
+
 // variants is how many jobs it takes to have each source with each target, with and without LOAD DATA.
 var variants = len(sources) * len(targets) * 2
 
@@ -282,7 +285,7 @@ func (v variant) rows() []string {
 		}
 		if _, taken := table[key]; overwrite || !taken {
 			table[key] = fmt.Sprintf("%d|%d|%s|%v", it.ID, it.Key, it.Name, it.Quantity)
-			if late := lateValue(it.ID); late != nil && v.hasLate() {
+			if late := lateValue(it.ID, v.respells()); late != nil && v.hasLate() {
 				table[key] += fmt.Sprint(" ", late)
 			}
 		}

@@ -75,7 +75,7 @@ func newTrial(t *testing.T, v variant, s schedule) *trial {
 	awstest.Require(t, err)
 	t.Cleanup(proxy.Close)
 
-	sab := &saboteur{t: t, server: db.Server, api: api{late: v.hasLate()}, faults: s.faults, moments: map[point]int{}}
+	sab := &saboteur{t: t, server: db.Server, api: api{late: v.hasLate(), respells: v.respells()}, faults: s.faults, moments: map[point]int{}}
 	sab.api.hidesMoved.Store(v.missesOne())
 	sab.slow, sab.hurry = context.WithTimeout(t.Context(), 0)
 	api := httptest.NewServer(sab)

@@ -13,12 +13,14 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"ferry/localstack/must"
 	"ferry/localstack/mysqld/mysqltest"
 	"ferry/localstack/mysqlproxy"
 	"ferry/shared/base/blob"
 	"ferry/shared/base/collect"
+	"ferry/shared/data/state"
 	"ferry/shared/data/tally"
 	"ferry/shared/jobfile"
 	"ferry/shared/pipeline"
@@ -409,11 +411,16 @@ func (w *world) startsAt(cursor string) {
 	w.says("from "+w.ok(w.try()).Cursor, "from "+cursor)
 }
 
-// alter changes the table in a later second than its last change, as the server keeps no finer time of that.
+// alter changes the table at a later time than its last change, which the server keeps in whole seconds.
+// MariaDB takes that from a file and not from the session's clock, so there the time that Ferry has stored is put back.
 func (w *world) alter(statements string) {
-	w.Exec(`DO SLEEP((SELECT GREATEST(UNIX_TIMESTAMP(create_time) + 1.02 - UNIX_TIMESTAMP(NOW(3)), 0)
-		FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'items'))`)
-	w.Exec(statements)
+	w.Exec(fmt.Sprintf("SET timestamp = %d; %s; SET timestamp = DEFAULT", w.clock.Now().Unix(), statements))
+	if strings.Contains(w.Text("SELECT VERSION()"), "MariaDB") {
+		const key = "state/shapes/items.json"
+		shape, _, err := w.files.Get(w.t.Context(), key)
+		must.Do(w.t, err)
+		must.Do(w.t, w.files.Put(w.t.Context(), key, must.Get(sjson.SetBytes(shape, "sample.altered", 1))))
+	}
 }
 
 func TestAColumnThatIsDroppedAndAddedBackIsFilledAgain(t *testing.T) {
@@ -520,4 +527,39 @@ func TestASampleOfLargeRecordsHasFewerRows(t *testing.T) {
 	})
 	w.load(numbered(1, 2, `{"id":#,"name":"`+strings.Repeat("x", 200_000)+`"}`))
 	w.says(fmt.Sprint(sampled.Load()), "LIMIT 41)")
+}
+
+func TestRowsGetTheAPIsSpellingInTheRunThatMakesTheirColumnText(t *testing.T) {
+	records := []string{
+		`{"id":1,"paid":true}`, `{"id":2,"paid":true}`, `{"id":2,"paid":false}`, `{"id":null,"paid":true}`,
+		`{"id":3,"paid":true}`, `{"id":3,"paid":true,"gone":1}`, `{"id":4,"paid":"soon"}`, `{"id":5,"paid":false}`,
+	}
+	for failing := range 2*len(records) + 1 {
+		t.Run(fmt.Sprint("request ", failing, " fails"), func(t *testing.T) {
+			w := newMirror(t, "", creates+`, "deletes": {"when": "gone = 1"}`)
+			w.reader += `, "redisParamsConfig": {"isEnable": true, "paramsKey": "ids", "column": ["id"]}`
+			w.load([]string{records[0], records[1], records[4]})
+			requests := 0
+			w.answer(func(out http.ResponseWriter, r *http.Request) {
+				if requests++; requests == failing {
+					out.WriteHeader(http.StatusBadRequest)
+				}
+				w.list(out, r, records)
+			})
+			w.next()
+			result, err := w.resume()
+			if err != nil {
+				result, err = w.resume()
+			}
+			w.noted(w.ok(result, err), "loaded and counted twice")
+			w.want("SELECT id, paid FROM items ORDER BY id", "1|true 2|false 4|soon 5|false")
+			if result.Dirty != 1 || result.Inserted != 2 || result.Deleted != 1 {
+				t.Errorf("the counts are %v", result.Counts)
+			}
+			set := must.Get(state.NewSets(w.files, w.clock.Now).Current(t.Context(), "ids"))
+			if set.Len != int64(len(records)) {
+				t.Errorf("the set has %d rows", set.Len)
+			}
+		})
+	}
 }

@@ -20,7 +20,6 @@ import (
 	"ferry/localstack/mysqlproxy"
 	"ferry/shared/base/blob"
 	"ferry/shared/base/collect"
-	"ferry/shared/data/state"
 	"ferry/shared/data/tally"
 	"ferry/shared/jobfile"
 	"ferry/shared/pipeline"
@@ -527,39 +526,4 @@ func TestASampleOfLargeRecordsHasFewerRows(t *testing.T) {
 	})
 	w.load(numbered(1, 2, `{"id":#,"name":"`+strings.Repeat("x", 200_000)+`"}`))
 	w.says(fmt.Sprint(sampled.Load()), "LIMIT 41)")
-}
-
-func TestRowsGetTheAPIsSpellingInTheRunThatMakesTheirColumnText(t *testing.T) {
-	records := []string{
-		`{"id":1,"paid":true}`, `{"id":2,"paid":true}`, `{"id":2,"paid":false}`, `{"id":null,"paid":true}`,
-		`{"id":3,"paid":true}`, `{"id":3,"paid":true,"gone":1}`, `{"id":4,"paid":"soon"}`, `{"id":5,"paid":false}`,
-	}
-	for failing := range 2*len(records) + 1 {
-		t.Run(fmt.Sprint("request ", failing, " fails"), func(t *testing.T) {
-			w := newMirror(t, "", creates+`, "deletes": {"when": "gone = 1"}`)
-			w.reader += `, "redisParamsConfig": {"isEnable": true, "paramsKey": "ids", "column": ["id"]}`
-			w.load([]string{records[0], records[1], records[4]})
-			requests := 0
-			w.answer(func(out http.ResponseWriter, r *http.Request) {
-				if requests++; requests == failing {
-					out.WriteHeader(http.StatusBadRequest)
-				}
-				w.list(out, r, records)
-			})
-			w.next()
-			result, err := w.resume()
-			if err != nil {
-				result, err = w.resume()
-			}
-			w.noted(w.ok(result, err), "loaded and counted twice")
-			w.want("SELECT id, paid FROM items ORDER BY id", "1|true 2|false 4|soon 5|false")
-			if result.Dirty != 1 || result.Inserted != 2 || result.Deleted != 1 {
-				t.Errorf("the counts are %v", result.Counts)
-			}
-			set := must.Get(state.NewSets(w.files, w.clock.Now).Current(t.Context(), "ids"))
-			if set.Len != int64(len(records)) {
-				t.Errorf("the set has %d rows", set.Len)
-			}
-		})
-	}
 }

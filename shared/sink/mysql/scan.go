@@ -96,6 +96,14 @@ func (s *Sink) AppendKey(dst []byte, places []int, row []record.Value) ([]byte, 
 	return s.layout.appendKey(dst, places, row)
 }
 
+// HasWholeKey reports whether a row would find itself if it were written twice. NULLs never collide in a unique key.
+func (s *Sink) HasWholeKey(row []record.Value) bool {
+	return !slices.ContainsFunc(s.layout.key, func(place int) bool {
+		literal, _, reject := s.layout.fields[place].encode(s.layout.scratch[:0], row[place])
+		return reject != nil || string(literal) == "NULL"
+	})
+}
+
 // Comparable reports whether the column at a place gives back exactly the canonical form that it was given.
 func (s *Sink) Comparable(place int) bool { return s.layout.filled[place].readsBack() }
 

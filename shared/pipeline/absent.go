@@ -21,7 +21,7 @@ type absent struct {
 	rows    keyset.Set
 	parents keyset.Set // Of the job's set. Other jobs delete the children of a parent that leaves it.
 	found   keyset.Set // Of both, once a record has come.
-	dirty   keyset.Set // The keys of dirty records, which a read that loads all again leaves out.
+	dirty   keyset.Set // The keys of dirty records, which a read that loads all again does not report twice.
 	text    []byte
 }
 

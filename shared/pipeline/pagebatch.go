@@ -38,6 +38,7 @@ type pageBatch struct {
 	records    []record.Record
 	added      []int32 // For each row, its place in records.
 	rejected   []rejected
+	reported   []int // The places of records that are filtered if they are dirty, as the first read has reported them.
 	bytes      int
 	setRows    []byte
 	keyless    int64 // As the deletes had counted them before this batch.
@@ -169,6 +170,10 @@ func (b *pageBatch) BeforeCommit(ctx context.Context, r sink.Result) (_ []byte, 
 			rejects = append(rejects, rejected{int(b.added[refusal.Row]), refusal.Reject})
 		}
 	}
+	rejects = slices.DeleteFunc(rejects, func(r rejected) bool {
+		_, reported := slices.BinarySearch(b.reported, r.record)
+		return reported
+	})
 	slices.SortFunc(rejects, func(x, y rejected) int { return x.record - y.record })
 
 	base, next := b.lastCommit(), b.pending

@@ -105,6 +105,9 @@ func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
 	l.filling.startPage(pending.Pages, page.Params, page.Bytes)
 	l.sourceKeys = append(l.sourceKeys, page.Keys...)
 	for i, rec := range page.Records {
+		if i >= fresh && l.wasDirty(rec, page.Params) {
+			l.filling.reported = append(l.filling.reported, len(l.filling.records))
+		}
 		l.filling.add(rec)
 		l.countFound(found)
 		if l.setExtractor != nil && i < fresh {

@@ -45,10 +45,16 @@ func (l *loader) findDirty(ctx context.Context) error {
 	return nil
 }
 
-// loadsAgain reports whether a record can be loaded a second time, without adding a row or being dirty twice.
+// loadsAgain reports whether a record can be loaded a second time, without adding a row.
 func (l *loader) loadsAgain(rec record.Record, params string) bool {
-	hash, ok := l.hashKey(rec, params)
-	return ok && !l.absent.dirty.Has(hash)
+	_, ok := l.hashKey(rec, params)
+	return ok
+}
+
+// wasDirty reports whether a dirty record of the load has this one's key.
+func (l *loader) wasDirty(rec record.Record, params string) bool {
+	hash, _ := l.hashKey(rec, params)
+	return l.absent.dirty.Has(hash)
 }
 
 // hashKey stands for the row that a record names, if it names one, be it dirty or flagged as deleted.

@@ -40,6 +40,8 @@ func lateValue(id int, boolean bool) any {
 	switch {
 	case id > 600:
 		return fmt.Sprint("t", id)
+	case id > 380 && boolean: // No batch has both, so the same rows are respelled wherever the batches end.
+		return nil
 	case id > 240 && boolean:
 		return id%2 == 0
 	case id > 240:

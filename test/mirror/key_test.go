@@ -37,3 +37,29 @@ func TestDiffByNameOfATableWhoseOnlyKeyIsItsOwnNumber(t *testing.T) {
 		t.Errorf("got %+v, want one missing and one extra", diff)
 	}
 }
+
+func TestAKeyColumnDoesNotBecomeTextIfThatRespellsIt(t *testing.T) {
+	for name, c := range map[string]struct{ old, other, writer string }{
+		"a boolean":        {`true`, `"soon"`, ""},
+		"a date":           {`"2027-01-02"`, `"total"`, ""},
+		"a fraction":       {`1.5`, `"1.5a"`, ""},
+		"a number as text": {`7.5`, `"007.5"`, ""},
+		"in a swap":        {`true`, `"soon"`, `, "swap": true`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newMirror(t, "", creates+c.writer)
+			old := `{"id":` + c.old + `,"n":1}`
+			w.put(old)
+			result := w.load([]string{old, `{"id":` + c.other + `,"n":2}`, `{"n":1,"id":` + c.old + `}`})
+			w.want("SELECT n FROM items", "1")
+			w.wantDirty(result, 1)
+		})
+	}
+}
+
+func TestAKeyOfWholeNumbersBecomesText(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"id":7}`)
+	w.put(`{"id":"a"}`, `{"id":7}`)
+	w.want("SELECT id FROM items ORDER BY id", "7 a")
+}

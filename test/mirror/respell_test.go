@@ -51,7 +51,6 @@ func TestAColumnThatBecomesTextDoublesNoRow(t *testing.T) {
 		"a NULL in a unique key": {
 			schema: "CREATE TABLE items (id INT, UNIQUE (id))", writer: byName + `, "swap": true, "newColumns": "add"`, reader: `["*"]`,
 		},
-		"the column is the key's": {writer: keyedBy + `["n", "paid"], "column": ["*"]`, reader: `["*"]`},
 		"a window's end in the key": {
 			writer: keyedBy + `["n", "until"], "column": ["until", "*"]`,
 			reader: `[{"name": "until", "value": "${window.end}"}, "*"], ` + inWindows + `, "from": "2027-03-01T00:00:00Z"}`,

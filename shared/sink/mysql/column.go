@@ -153,7 +153,7 @@ func (f *field) encode(dst []byte, v record.Value) (out []byte, loss string, rej
 	}
 	out, loss, cause := f.codec.encode(dst, v)
 	if f.outgrows(v, loss == "" && cause == "") {
-		return dst, "", f.reject(record.Outgrown, "the value needs a wider column than "+f.spelling)
+		return dst, "", f.rejectOutgrown(v)
 	}
 	if cause != "" {
 		return dst, "", f.reject(record.Conversion, cause)

@@ -99,6 +99,20 @@ func (f *field) widerType(values []record.Value) string {
 	return wider
 }
 
+// respelledAs reports whether a wider type would hold the column's values as text in MySQL's spelling, such as 1 for true.
+func (f *field) respelledAs(wider string) bool {
+	return !f.isText() && f.base != "bigint" && !strings.HasPrefix(wider, "DECIMAL")
+}
+
+// rejectOutgrown asks for a wider column, unless that would respell a key: the record true would not find the row 1, and add another.
+func (f *field) rejectOutgrown(v record.Value) *record.Reject {
+	if f.inKey && f.respelledAs(f.widerType([]record.Value{v})) {
+		return f.reject(record.Conversion, "the value needs a text column, but as text the keys in this "+f.spelling+
+			" would no longer match their records: empty the table, make the column a VARCHAR, and load everything again")
+	}
+	return f.reject(record.Outgrown, "the value needs a wider column than "+f.spelling)
+}
+
 // widenings returns the clauses of ALTER TABLE that make room for some rows, and those of the changes that users may notice.
 func (l *layout) widenings(rows [][]record.Value, collation string) (clauses []string, changes []Alteration) {
 	for i := range l.fields {
@@ -109,8 +123,7 @@ func (l *layout) widenings(rows [][]record.Value, collation string) (clauses []s
 		}
 		clauses = append(clauses, "MODIFY "+definition.sql(collation))
 		if f.base != "char" {
-			respells := !f.isText() && f.base != "bigint" && !strings.HasPrefix(definition.kind, "DECIMAL")
-			changes = append(changes, Alteration{Column: f.name, From: f.spelling, Respells: respells})
+			changes = append(changes, Alteration{Column: f.name, From: f.spelling, Respells: f.respelledAs(definition.kind)})
 		}
 	}
 	return clauses, changes

@@ -21,25 +21,23 @@ type absent struct {
 	rows    keyset.Set
 	parents keyset.Set // Of the job's set. Other jobs delete the children of a parent that leaves it.
 	found   keyset.Set // Of both, once a record has come.
-	dirty   keyset.Set // The keys of dirty records, which a read that loads all again does not report twice.
 	text    []byte
 }
 
 func (a *absent) err() error {
-	return cmp.Or(a.rows.Err(), a.parents.Err(), a.found.Err(), a.dirty.Err())
+	return cmp.Or(a.rows.Err(), a.parents.Err(), a.found.Err())
 }
 
 func (a *absent) close() {
 	a.rows.Close()
 	a.parents.Close()
 	a.found.Close()
-	a.dirty.Close()
 }
 
 // findAbsent fills l.absent, and returns how many records that stands for.
 func (l *loader) findAbsent(ctx context.Context) (count int64, err error) {
 	if l.pending.SecondReadAll {
-		err = l.findDirty(ctx)
+		err = l.findReloadable(ctx)
 	}
 	switch target, ok := l.sink.(keyedTarget); {
 	case err != nil || !ok || !l.removesRows() || len(l.sink.Key()) == 0:

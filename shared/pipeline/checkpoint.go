@@ -46,6 +46,10 @@ type checkpoint struct {
 	SecondReadAll   bool      `json:"secondReadAll,omitempty"`  // It also loads the other records again, for their spelling.
 	SecondReadUntil time.Time `json:"secondReadUntil,omitzero"` // It stands for the run's time in the end of that read's requests.
 
+	// With SecondReadAll, how many records the first read wrote, and how many the second has written over their rows.
+	ToReload int64 `json:"toReload,omitempty"`
+	Reloaded int64 `json:"reloaded,omitempty"`
+
 	Staging  stagingProgress `json:"staging,omitzero"`
 	Deletes  deleteProgress  `json:"deletes,omitzero"`
 	FullRead time.Time       `json:"fullRead,omitzero"` // When the load began, if it reads an incremental source from its start.

@@ -30,8 +30,9 @@ type loader struct {
 	lastBatch    int      // How many records the batch before it had.
 	sourceKeys   []uint64 // Those of its pages.
 	setExtractor *record.Extractor
-	presence     *presence      // Nil unless the job deletes.
-	absent       absent         // What a second read looks for.
+	presence     *presence // Nil unless the job deletes.
+	absent       absent    // What a second read looks for.
+	reloadable   reloadable
 	changes      *mysql.Changes // What deletes are to do, if that is known already.
 	keyText      []byte         // Of keyOf.
 	uploading    sync.WaitGroup
@@ -74,7 +75,7 @@ func (j *resolvedJob) executeSync(ctx context.Context) (tally.Result, error) {
 	l.close()
 
 	result := l.lastCommit().Result
-	j.note(&result, slices.Concat(alterationNotes(l.pending), l.notes, target.Notes())...)
+	j.note(&result, slices.Concat(alterationNotes(l.pending.Fields.Altered, l.lastCommit().hasRespelled()), l.notes, target.Notes())...)
 	if j.run.Replay != nil {
 		j.note(&result, j.run.Known.Notes...)
 	} else if !Unfinished(err) && !errors.Is(err, fault.ErrFenced) {
@@ -106,6 +107,7 @@ func (l *loader) close() {
 	l.sink.Close()
 	l.uploading.Wait()
 	l.absent.close()
+	l.reloadable.close()
 	l.dropChanges()
 }
 

@@ -130,8 +130,7 @@ func addedColumns(changes []mysql.Alteration) (names []string) {
 }
 
 // alterationNotes sums up a load's changes to the table, so that it does not matter which batches brought them.
-func alterationNotes(c checkpoint) (notes []string) {
-	changes := c.Fields.Altered
+func alterationNotes(changes []mysql.Alteration, respelled bool) (notes []string) {
 	added, widened := addedColumns(changes), map[string]mysql.Alteration{}
 	if added != nil {
 		slices.Sort(added)
@@ -148,8 +147,8 @@ func alterationNotes(c checkpoint) (notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(widened)) {
 		change := widened[name]
 		switch note := fmt.Sprintf("column %s was widened from %s to %s", name, change.From, change.To); {
-		case change.Respells && c.SecondReadAll:
-			notes = append(notes, note+"; the records were loaded and counted twice, to give their rows the API's spelling")
+		case change.Respells && respelled:
+			notes = append(notes, note+"; the source was read again, to give its rows the API's spelling")
 		case change.Respells:
 			notes = append(notes, note+"; older rows have MySQL's spelling of their values until the next full read")
 		case !slices.Contains(added, name):

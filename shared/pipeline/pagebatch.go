@@ -38,7 +38,7 @@ type pageBatch struct {
 	records    []record.Record
 	added      []int32 // For each row, its place in records.
 	rejected   []rejected
-	reported   []int // The places of records that are filtered if they are dirty, as the first read has reported them.
+	reloadKeys []uint64 // For each record, the hash of its key, if the batch reloads them.
 	bytes      int
 	setRows    []byte
 	keyless    int64 // As the deletes had counted them before this batch.
@@ -89,6 +89,8 @@ func (b *pageBatch) startPage(number int64, params string, bytes int) {
 	b.pages = append(b.pages, pageStart{number, params, len(b.records)})
 	b.bytes += bytes
 }
+
+func (b *pageBatch) reloads() bool { return b.reloadKeys != nil }
 
 func (b *pageBatch) params() string { return b.pages[len(b.pages)-1].params }
 
@@ -170,29 +172,17 @@ func (b *pageBatch) BeforeCommit(ctx context.Context, r sink.Result) (_ []byte, 
 			rejects = append(rejects, rejected{int(b.added[refusal.Row]), refusal.Reject})
 		}
 	}
-	rejects = slices.DeleteFunc(rejects, func(r rejected) bool {
-		_, reported := slices.BinarySearch(b.reported, r.record)
-		return reported
-	})
+	if b.reloads() {
+		if rejects = slices.DeleteFunc(rejects, b.wasReported); b.reloadable.dirty.Err() != nil {
+			return nil, b.reloadable.dirty.Err()
+		}
+	}
 	slices.SortFunc(rejects, func(x, y rejected) int { return x.record - y.record })
 
 	base, next := b.lastCommit(), b.pending
-	written := len(b.added) - len(r.Refused)
-	next.Written = base.Written + int64(written)
-	if base.SplitsWritten() {
-		next.Inserted, next.Updated = base.Inserted+int64(r.Inserted), base.Updated+int64(r.Updated)
-		next.Unchanged, next.Older = base.Unchanged+int64(r.Unchanged), base.Older+int64(r.Older)
-	}
-	next.Filtered = base.Filtered + int64(len(b.records)-written-len(rejects))
-	next.Dirty = base.Dirty + int64(len(rejects))
+	b.count(&next, base, r, len(rejects))
 	next.DirtyLog, next.Set, next.DirtyExample = base.DirtyLog, base.Set, base.DirtyExample
-	if b.dirtyParts > 0 {
-		next.Dirty, next.Filtered = next.Dirty-int64(len(b.records))-b.dropped, next.Filtered+b.dropped
-		next.DirtyLog.First += b.dirtyParts
-	}
-	if b.spansRows {
-		next.balance()
-	}
+	next.DirtyLog.First += b.dirtyParts
 	if len(rejects) > 0 && (b.dirtyParts > 0 || base.Dirty == base.Staging.Dirty) { // A replay and a query's results have causes of their own.
 		next.DirtyExample = ""
 	}
@@ -218,6 +208,29 @@ func (b *pageBatch) BeforeCommit(ctx context.Context, r sink.Result) (_ []byte, 
 	}
 	b.next = next
 	return json.Marshal(next)
+}
+
+// count sets next to the counts of base and the batch. A reloaded record counts only if it is newly dirty, or adds a row.
+func (b *pageBatch) count(next *checkpoint, base checkpoint, r sink.Result, dirty int) {
+	written := len(b.added) - len(r.Refused)
+	filtered := len(b.records) - written - dirty
+	if next.Reloaded = base.Reloaded; b.reloads() {
+		next.Reloaded += int64(written - r.Inserted)
+		written, filtered, r = r.Inserted, 0, sink.Result{Inserted: r.Inserted}
+	}
+	next.Written, next.Filtered, next.Dirty = base.Written+int64(written), base.Filtered+int64(filtered), base.Dirty+int64(dirty)
+	if base.SplitsWritten() {
+		next.Inserted, next.Updated = base.Inserted+int64(r.Inserted), base.Updated+int64(r.Updated)
+		next.Unchanged, next.Older = base.Unchanged+int64(r.Unchanged), base.Older+int64(r.Older)
+	}
+	if b.dirtyParts > 0 {
+		next.Dirty, next.Filtered = next.Dirty-int64(len(b.records))-b.dropped, next.Filtered+b.dropped
+	}
+	if b.spansRows {
+		next.balance()
+	} else if next.SecondReadAll { // Reloaded records were not counted as they were read.
+		next.Read = next.Written + next.Dirty + next.Filtered
+	}
 }
 
 func (b *pageBatch) storeDirty(ctx context.Context, next *checkpoint, rejects []rejected) error {

@@ -78,10 +78,18 @@ func (l *loader) load(ctx context.Context, first []source.Page, pages *prefetche
 }
 
 // addPage adds a page to the open batch, and writes the batch if that fills it.
-func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
-	fresh := len(page.Records) // Those after them have been loaded before.
+func (l *loader) addPage(ctx context.Context, page source.Page) error {
 	if l.pending.SecondRead {
-		if page, fresh, err = l.keepAbsent(page); err != nil {
+		return l.addSecondPage(ctx, page)
+	}
+	return l.addRecords(ctx, page, nil)
+}
+
+// addRecords is addPage for a page of which all is to be loaded. With reloadKeys, one for each record, they are reloaded.
+func (l *loader) addRecords(ctx context.Context, page source.Page, reloadKeys []uint64) error {
+	reloads := reloadKeys != nil
+	if b := l.filling; b != nil && len(b.records) > 0 && len(page.Records) > 0 && b.reloads() != reloads {
+		if err := l.submit(ctx); err != nil {
 			return err
 		}
 	}
@@ -90,13 +98,14 @@ func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
 		l.filling.setTimer(ctx, l.flushInterval())
 	}
 	pending := &l.pending
-	if !page.Reread || len(page.Records) > 0 {
+	counted := len(page.Records) - len(reloadKeys)
+	if !page.Reread || counted > 0 {
 		pending.Pages++
 		pending.Bytes += int64(page.Bytes)
 	} else {
 		pending.Reread++
 	}
-	pending.Read += int64(len(page.Records))
+	pending.Read += int64(counted)
 	pending.Total, pending.Position = page.Total, page.Position
 	l.note(&pending.Result, page.Notes...)
 	l.countSkips(&pending.Result, page.Skipped)
@@ -104,13 +113,13 @@ func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
 	found := make([]int64, len(l.columns))
 	l.filling.startPage(pending.Pages, page.Params, page.Bytes)
 	l.sourceKeys = append(l.sourceKeys, page.Keys...)
-	for i, rec := range page.Records {
-		if i >= fresh && l.wasDirty(rec, page.Params) {
-			l.filling.reported = append(l.filling.reported, len(l.filling.records))
+	l.filling.reloadKeys = append(l.filling.reloadKeys, reloadKeys...)
+	for _, rec := range page.Records {
+		if l.filling.add(rec); reloads {
+			continue
 		}
-		l.filling.add(rec)
 		l.countFound(found)
-		if l.setExtractor != nil && i < fresh {
+		if l.setExtractor != nil {
 			l.filling.addToSet(rec)
 		}
 	}
@@ -125,7 +134,7 @@ func (l *loader) addPage(ctx context.Context, page source.Page) (err error) {
 		pending.Fields = pending.Fields.with(l.columns, found)
 	}
 	// A source that has given its total often asks once more, to check. The rows need not wait for that.
-	if l.filling.full() || pending.Read == page.Total && len(page.Records) > 0 && l.lastBatch > 0 {
+	if l.filling.full() || pending.Read == page.Total && counted > 0 && l.lastBatch > 0 {
 		return l.submit(ctx)
 	}
 	return nil

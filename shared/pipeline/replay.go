@@ -85,6 +85,8 @@ type dirtyRecord struct {
 	record.Record
 	params string
 	page   int64
+
+	column, cause string
 }
 
 func (l *loader) dirtyRecords(ctx context.Context, log blob.Log) iter.Seq2[dirtyRecord, error] {
@@ -94,7 +96,7 @@ func (l *loader) dirtyRecords(ctx context.Context, log blob.Log) iter.Seq2[dirty
 			if err == nil {
 				sent, err = l.codec.Received(ctx, stored)
 			}
-			if !yield(dirtyRecord{record.Record{JSON: string(sent.Record), Parent: string(sent.Parent)}, string(sent.Params), stored.Page}, err) {
+			if !yield(dirtyRecord{record.Record{JSON: string(sent.Record), Parent: string(sent.Parent)}, string(sent.Params), stored.Page, stored.Column, stored.Error}, err) {
 				return
 			}
 		}

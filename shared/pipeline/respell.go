@@ -1,60 +1,90 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"ferry/shared/data/keyset"
 	"ferry/shared/data/record"
 	"ferry/shared/job"
-	"ferry/shared/sink/mysql"
 )
 
 // When a column becomes text, the rows that a load has written have MySQL's spelling of their values, such as 1 for true.
-// So the second read loads the records again. That is safe only where each finds the row that it made the first time.
+// So the second read reloads the records. A key may differ between the reads, as one with a time or UUID() does, so a record
+// with no row is left out unless isNew. Reloaded records have batches of their own, and are not counted again.
 
-// mayRespell reports whether the load has left rows with MySQL's spelling, and can write them again. Counting
-// them twice must not make up for the rows that preSql has removed.
+// reloadable is what a second read must know to reload records, by hashes.
+type reloadable struct {
+	rows  keyset.Set // The keys in the table.
+	dirty keyset.Set // Of hashDirty, for the records that are reported already. Once it is filled, only commits use it.
+}
+
+func (r *reloadable) err() error { return cmp.Or(r.rows.Err(), r.dirty.Err()) }
+
+func (r *reloadable) close() {
+	r.rows.Close()
+	r.dirty.Close()
+}
+
+// mayRespell reports whether the load has left rows with MySQL's spelling, and can write over them.
 func (l *loader) mayRespell() bool {
-	c, table := l.lastCommit(), l.sync.Writer.MySQL
-	return c.Fields.Respelled && table.Mode != job.Insert && table.Mode != job.InsertIgnore && !c.Clearing.Partial && !c.Clearing.Uncounted &&
-		l.keyStays(c.Fields.Altered)
+	table := l.sync.Writer.MySQL
+	return l.lastCommit().Fields.Respelled && table.Mode != job.Insert && table.Mode != job.InsertIgnore && len(l.sink.Key()) > 0
 }
 
-// keyStays reports whether the table has a key that is sure to be the same in both reads. A window may end
-// at another time, a transform may call UUID(), and a key's own column may be the one that is spelled otherwise.
-func (l *loader) keyStays(changes []mysql.Alteration) bool {
-	key := l.sink.Key()
-	return len(key) > 0 && !l.hasWindowInKey(key) &&
-		!slices.ContainsFunc(key, func(place int) bool {
-			column := l.program.Output()[place]
-			return len(column.Path) == 0 && column.Constant == nil
-		}) &&
-		!slices.ContainsFunc(changes, func(a mysql.Alteration) bool { return a.Respells && slices.Contains(l.table.KeyNames(), a.Column) })
+// startRespelling makes the second read one that reloads. Fields.Respelled then tells of a column that becomes text during it.
+func (l *loader) startRespelling() {
+	l.pending.SecondReadAll, l.pending.Fields.Respelled, l.pending.ToReload = true, false, l.lastCommit().Written
 }
 
-func (l *loader) findDirty(ctx context.Context) error {
+// hasRespelled reports whether each row that the load wrote has been written since its last column became text.
+func (c checkpoint) hasRespelled() bool {
+	return c.SecondReadAll && !c.Fields.Respelled && c.Reloaded >= c.ToReload
+}
+
+// findReloadable fills l.reloadable.
+func (l *loader) findReloadable(ctx context.Context) error {
+	r := &l.reloadable
 	for d, err := range l.dirtyRecords(ctx, l.lastCommit().DirtyLog) {
 		if err != nil {
 			return err
 		}
-		if hash, ok := l.hashKey(d.Record, d.params); ok {
-			l.absent.dirty.Add(hash)
+		if key, ok := l.hashKey(d.Record, d.params); ok {
+			r.dirty.Add(hashDirty(key, d.column, d.cause))
 		}
 	}
-	return nil
+	err := l.table.ScanLoaded(ctx, func(key []byte) { r.rows.Add(keyset.HashBytes(key)) })
+	return cmp.Or(err, r.err())
 }
 
-// loadsAgain reports whether a record can be loaded a second time, without adding a row.
-func (l *loader) loadsAgain(rec record.Record, params string) bool {
-	_, ok := l.hashKey(rec, params)
+// reloadKey returns the hash of a record's key, and whether to reload the record. That of an absent row has just got one.
+func (l *loader) reloadKey(rec record.Record, params string) (_ uint64, reload bool) {
+	key, ok := l.hashKey(rec, params)
+	return key, ok && (l.reloadable.rows.Has(key) || l.absent.rows.Has(key) || l.isNew(rec))
+}
+
+// isNew reports whether a record with no row may have one: the job keeps whatever it reads, and neither a request nor a transform gives the key.
+func (l *loader) isNew(rec record.Record) bool {
+	computed := func(place int) bool {
+		column := l.program.Output()[place]
+		return len(column.Path) == 0 && column.Constant == nil
+	}
+	if l.removesRows() || slices.ContainsFunc(l.sink.Key(), computed) {
+		return false
+	}
+	_, ok := l.hashKey(rec, "")
 	return ok
 }
 
-// wasDirty reports whether a dirty record of the load has this one's key.
-func (l *loader) wasDirty(rec record.Record, params string) bool {
-	hash, _ := l.hashKey(rec, params)
-	return l.absent.dirty.Has(hash)
+// wasReported reports whether a reloaded record is dirty as one with its key was before. Its other fields may change with each read.
+func (b *pageBatch) wasReported(r rejected) bool {
+	return b.reloadable.dirty.Has(hashDirty(b.reloadKeys[r.record], r.Column, b.env.Redactor.String(r.Cause)))
+}
+
+func hashDirty(key uint64, column, cause string) uint64 {
+	return keyset.Hash(fmt.Sprintf("%d %q %s", key, column, cause))
 }
 
 // hashKey stands for the row that a record names, if it names one, be it dirty or flagged as deleted.

@@ -45,7 +45,9 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (s
 	if later, err := l.paramsUntil(ctx, until); err != nil || first.WithEdited && later == nil && !all {
 		return first, err
 	}
-	l.pending.SecondReadAll = all
+	if all {
+		l.startRespelling()
+	}
 	count, err := l.findAbsent(ctx)
 	if err != nil || count == 0 && !all {
 		return first, err
@@ -94,22 +96,37 @@ func (l *loader) paramsUntil(ctx context.Context, until time.Time) (*param.Set, 
 	return later, nil
 }
 
-// keepAbsent returns what is to be loaded of a page of the second read. The first has reported all else, and set the cursors.
-// A slice that is skipped now keeps its rows, as it would have then. The fresh records come first: those that the first read lacked.
-func (l *loader) keepAbsent(page source.Page) (_ source.Page, fresh int, _ error) {
+// addSecondPage adds what is to be loaded of a page of the second read. The first has reported all else, and set the cursors.
+// A slice that is skipped now keeps its rows, as it would have then.
+func (l *loader) addSecondPage(ctx context.Context, page source.Page) error {
 	page.Journal = slices.DeleteFunc(page.Journal, func(e source.Entry) bool { return e.Data == nil })
-	var again []record.Record
+	page.Ended = slices.DeleteFunc(page.Ended, func(end source.SliceEnd) bool { return !end.Skipped })
+	page.Reread, page.Total, page.Notes, page.Skipped = true, l.pending.Total, nil, nil
+	var reloads []record.Record
+	var keys []uint64
 	page.Records = slices.DeleteFunc(page.Records, func(rec record.Record) bool {
 		wanted := l.isAbsent(rec, page.Params)
-		if !wanted && l.pending.SecondReadAll && l.loadsAgain(rec, page.Params) {
-			again = append(again, rec)
+		if !wanted && l.pending.SecondReadAll {
+			if key, hasRow := l.reloadKey(rec, page.Params); hasRow {
+				reloads, keys = append(reloads, rec), append(keys, key)
+			}
 		}
 		return !wanted
 	})
-	fresh, page.Records = len(page.Records), append(page.Records, again...)
-	page.Ended = slices.DeleteFunc(page.Ended, func(end source.SliceEnd) bool { return !end.Skipped })
-	page.Reread, page.Total, page.Notes, page.Skipped = true, l.pending.Total, nil, nil
-	return page, fresh, l.absent.err()
+	if err := cmp.Or(l.absent.err(), l.reloadable.rows.Err()); err != nil {
+		return err
+	}
+	if reloads == nil {
+		return l.addRecords(ctx, page, nil)
+	}
+	if len(page.Records) > 0 { // They commit with the position before the page. A claim that reads it again finds them no longer absent.
+		found := source.Page{Records: page.Records, Params: page.Params, Bytes: page.Bytes, Total: page.Total, Position: l.pending.Position}
+		if err := l.addRecords(ctx, found, nil); err != nil {
+			return err
+		}
+	}
+	page.Records = reloads
+	return l.addRecords(ctx, page, keys)
 }
 
 // sourceJournal yields the journal's entries for the read that is under way.

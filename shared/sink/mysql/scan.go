@@ -26,6 +26,7 @@ type Scan struct {
 	Keys, Parents [][]byte
 
 	dropped bool // Only the rows that a swap's new table lacks.
+	loaded  bool // All rows of the table that the load writes to, which in a swap is the new one.
 
 	// Ahead, when set, is shown many rows at once before each is visited.
 	Ahead func(count int, rows iter.Seq[StoredRow])
@@ -163,7 +164,10 @@ func (s *Sink) scanQuery(scan Scan) (string, error) {
 		columns = append(columns, name)
 	}
 	cells := l.selectRow(slices.Concat(l.key, scan.Parent), "ferry_marked")
-	where := s.scope()
+	table, where := s.target, s.scope()
+	if scan.loaded {
+		table, where = l.name, l.keyDefaults+"TRUE"
+	}
 	if scan.dropped {
 		where += " AND " + s.droppedCondition()
 	}
@@ -172,7 +176,7 @@ func (s *Sink) scanQuery(scan Scan) (string, error) {
 			where += narrow
 		}
 	}
-	return fmt.Sprintf("SELECT /* ferry */ %s FROM (SELECT %s FROM %s WHERE %s) scanned", cells, strings.Join(columns, ", "), s.target, where), nil
+	return fmt.Sprintf("SELECT /* ferry */ %s FROM (SELECT %s FROM %s WHERE %s) scanned", cells, strings.Join(columns, ", "), table, where), nil
 }
 
 // startsWithOneOf tests the first column alone, which is quick with or without an index.

@@ -11,8 +11,17 @@ import (
 // ScanDropped visits the canonical key of each row that the load's swap would drop, and may do so twice. It changes nothing.
 // A user who may not read the table learns of none.
 func (s *Sink) ScanDropped(ctx context.Context, visit func(key []byte)) error {
+	return s.scanKeys(ctx, Scan{dropped: true}, visit)
+}
+
+// ScanLoaded is ScanDropped for every row of the table that the load writes to.
+func (s *Sink) ScanLoaded(ctx context.Context, visit func(key []byte)) error {
+	return s.scanKeys(ctx, Scan{loaded: true}, visit)
+}
+
+func (s *Sink) scanKeys(ctx context.Context, scan Scan, visit func(key []byte)) error {
 	s.FreeBatches()
-	err := s.ScanRows(ctx, Scan{dropped: true}, func() {}, func(row StoredRow) error {
+	err := s.ScanRows(ctx, scan, func() {}, func(row StoredRow) error {
 		visit(row.Key)
 		return nil
 	})

@@ -552,24 +552,27 @@ func idsFrom(from, to int) string {
 	return `{"data":[` + strings.Join(records, ",") + `]}`
 }
 
-// Pages of ten, with no total. The third is empty for so many requests.
+// Pages of nine, with no total. The second or the third is empty for so many requests.
 func TestEmptyPageInTheMiddleOfAList(t *testing.T) {
 	for _, reader := range readers {
 		for _, kind := range []job.PagingKind{job.PagingPage, job.PagingOffset} {
-			for _, times := range []int64{0, 1, 1000} {
-				m := model{Reader: reader, Kind: kind, Total: 50, Size: 10, Cap: 10}
+			for _, c := range []struct{ page, times int64 }{{2, 0}, {2, 1}, {2, 1000}, {3, 1}, {3, 1000}} {
+				m := model{Reader: reader, Kind: kind, Total: 50, Size: 10, Cap: 9}
+				if reader == "restapireader" { // Its offset rises by the size that it asks for.
+					m.Size = m.Cap
+				}
 				var emptied atomic.Int64
 				r := newRun(t, reader, m.keys(), func(r *http.Request, header http.Header) (int, string) {
 					status, text := m.answer(r, header)
-					if strings.Contains(text, `{"id":25}`) && emptied.Add(1) <= times {
+					if strings.Contains(text, fmt.Sprintf(`{"id":%d}`, 9*c.page-4)) && emptied.Add(1) <= c.times {
 						return http.StatusOK, `{"code":0,"data":[]}`
 					}
 					return status, text
 				})
 				r.Options.Confirm, r.Options.CheckEnd = true, true
 				for range 2 {
-					if err := r.attempt(); (err != nil) != (times > 1) || err == nil && !r.hasAll(50) {
-						t.Errorf("%s by %s, empty %d times: %d records, %v", reader, kind, times, len(r.ids()), err)
+					if err := r.attempt(); (err != nil) != (c.times > 1) || err == nil && !r.hasAll(50) {
+						t.Errorf("%s by %s, %+v: %d records, %v", reader, kind, c, len(r.ids()), err)
 					}
 				}
 			}

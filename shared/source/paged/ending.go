@@ -59,10 +59,12 @@ func (r rules) depthError(s progress, refusal error) error {
 }
 
 // endsUnsaid reports whether a reply ends a list only by being empty, after a page that may have been full.
+// Most slices have one short page, and a request more for each would be dear, so there a lone page needs a usual size.
 func (r rules) endsUnsaid(s progress, f pageInfo) bool {
+	usualSize := s.LastCount == r.size || s.LastCount%5 == 0 || s.LastCount%16 == 0
 	said := f.more != notSaid || s.reportedTotal() > 0 || s.PageCount > 0 || r.ignoreTotal
 	return f.Count == 0 && f.refusal == nil && !said && !s.Overlap.on() && s.probeCause == nil &&
-		reread.MayBeFull(s.LastCount, s.LargestPage, s.Pages > 1 || s.LastCount == r.size)
+		reread.MayBeFull(s.LastCount, s.LargestPage) && (!r.sliced || s.Pages > 1 || usualSize)
 }
 
 // hasOneSmallPage reports whether all the records came on one page that is too small to have been cut short by the API.

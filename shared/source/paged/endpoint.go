@@ -102,7 +102,7 @@ func (e *endpoint) bind(slice Slice) (*call, error) {
 		c.rules.ignoreTotal = e.spec.FirstOnly
 		return c, nil
 	}
-	c.rules = rules{kind: p.Kind, size: cmp.Or(p.Size, defaultSize), ignoreTotal: p.IgnoreTotal, keyed: e.keyed}
+	c.rules = rules{kind: p.Kind, size: cmp.Or(p.Size, defaultSize), ignoreTotal: p.IgnoreTotal, keyed: e.keyed, sliced: slice.Value != nil}
 	if p.Kind == job.PagingPage {
 		c.rules.first = 1
 	}

@@ -31,6 +31,7 @@ type rules struct {
 	size        int            // The page size asked for; zero when requests do not say.
 	ignoreTotal bool
 	keyed       bool // Identical records are one row.
+	sliced      bool // The run may have many such lists.
 }
 
 func (r rules) numbered() bool { return r.kind == job.PagingPage || r.kind == job.PagingOffset }

@@ -35,7 +35,7 @@ func (s *poller) mayHavePageZero() bool {
 // gap returns the empty page at which the requests have ended, if the ones before were full and no total says that they were all.
 func (s *poller) gap(st *step, fetch reread.Fetch) *reread.Gap {
 	t, before := s.at.Totals, s.at.Requests-1
-	if s.counter == nil || t.Total > 0 || t.Last > 0 || !reread.MayBeFull(int(t.Read-(before-1)*int64(t.Largest)), t.Largest, before > 1) {
+	if s.counter == nil || t.Total > 0 || t.Last > 0 || !reread.MayBeFull(int(t.Read-(before-1)*int64(t.Largest)), t.Largest) {
 		return nil
 	}
 	at, err := strconv.ParseInt(st.values[s.counter].Text, 10, 64)

@@ -14,11 +14,8 @@ type Gap struct {
 var errGap = errors.New(`the page is empty, but the next one has records, so the API has failed to send some. ` +
 	`If it leaves pages empty on purpose, give "pagesPath" or "hasMorePath"; to end at this one, set "checkTotal": false`)
 
-// MayBeFull reports whether the last page with records may have been cut at the page size. That is the size of
-// the largest page if sure is set, and otherwise a round number.
-func MayBeFull(last, largest int, sure bool) bool {
-	return last > 0 && last == largest && (sure || last%5 == 0)
-}
+// MayBeFull reports whether the last page with records may have been cut at the page size.
+func MayBeFull(last, largest int) bool { return last > 0 && last == largest }
 
 // goesOn reports whether a list has records past the page that ended it. It asks once for the passes in a row that reach
 // the end. There is no error if that page has records by now.

@@ -30,15 +30,25 @@ var pagings = []string{
 	`{"type": "page", "pageParam": "page", "sizeParam": "size", "size": SIZE, "totalPath": "total"}`,
 }
 
+// kindsOfField are what a field may turn into, in which # stands for a number. It is absent at first.
+var kindsOfField = [][]string{
+	{"", "null", "#", "#.5", `"t#"`},
+	{"", "true", "false", "#", `"t#"`},
+	{"", "#.25", "true", "null", "#"},
+	{"", "#", "null", "#.5", "#"},
+}
+
 // history is a source that changes between any two requests, and the faults that strike its job. The world's lock guards it.
 type history struct {
 	*world
 	random *rand.Rand
 
-	versions map[int]int  // Of each record, by id. They rise with each change.
-	touched  map[int]bool // Since the last run began.
+	versions map[int]int    // Of each record, by id. They rise with each change.
+	extras   map[int]string // Each record's field x, as JSON, if it has one.
+	touched  map[int]bool   // Since the last run began.
 	ids      int
 	version  int
+	kinds    []string // Those that x has yet to take. A change gives it the first.
 
 	changes int // So many more may happen during this run.
 	faultIn int // So many more requests and statements pass before the next fault.
@@ -49,13 +59,17 @@ type history struct {
 func newHistory(t *testing.T, seed int) *history {
 	h := &history{
 		world: newWorld(t, "CREATE TABLE items (id INT PRIMARY KEY, v INT, deleted_at DATETIME)", ""), random: rand.New(rand.NewPCG(uint64(seed), 0)),
-		versions: map[int]int{}, touched: map[int]bool{}, ids: 60,
+		versions: map[int]int{}, extras: map[int]string{}, touched: map[int]bool{}, ids: 60, kinds: []string{""},
 	}
 	if h.pageSize = 7; seed%5 == 4 { // Enough for files of keys.
 		h.ids, h.pageSize = 2400, 300
 	}
-	h.reader = `"resultChannel": "data", "column": ["id", "v"], "pagination": ` + strings.Replace(pagings[seed%3], "SIZE", strconv.Itoa(h.pageSize), 1)
-	h.writer = fmt.Sprintf(`%s, "column": ["id", "v"], "batchSize": %d, "deletes": %q`, upsert, h.pageSize, []string{"remove", "mark"}[seed%2])
+	columns, newColumns := `"column": ["id", "v"]`, ""
+	if seed%7%2 == 1 {
+		columns, newColumns, h.kinds = `"column": ["*"]`, `, "newColumns": "add"`, kindsOfField[h.random.IntN(len(kindsOfField))]
+	}
+	h.reader = `"resultChannel": "data", ` + columns + `, "pagination": ` + strings.Replace(pagings[seed%3], "SIZE", strconv.Itoa(h.pageSize), 1)
+	h.writer = fmt.Sprintf(`%s, %s, "batchSize": %d, "deletes": %q`, upsert, columns+newColumns, h.pageSize, []string{"remove", "mark"}[seed%2])
 	if seed/6%2 == 1 {
 		h.path, h.reader = "/?since=${cursor}", h.reader+`, "incremental": {"field": "v", "start": 0, "fullRead": "2h"}`
 	}
@@ -71,6 +85,7 @@ func newHistory(t *testing.T, seed int) *history {
 func (h *history) change(mayDelete bool) {
 	id := 1 + h.random.IntN(h.ids)
 	h.version++
+	h.extras[id] = strings.Replace(h.kinds[0], "#", strconv.Itoa(h.version), 1)
 	if h.versions[id], h.touched[id] = h.version, true; mayDelete && h.random.IntN(5) < 2 {
 		delete(h.versions, id)
 	}
@@ -86,7 +101,8 @@ func (h *history) reply(out http.ResponseWriter, r *http.Request) {
 		h.changes--
 		h.change(true)
 	}
-	if h.strikes() {
+	struck := h.strikes()
+	if struck && h.random.IntN(2) == 0 {
 		out.WriteHeader(http.StatusBadRequest)
 		return
 	}
@@ -97,7 +113,7 @@ func (h *history) reply(out http.ResponseWriter, r *http.Request) {
 	var records []string
 	for _, id := range slices.Sorted(maps.Keys(h.versions)) {
 		if id > number("after") && h.versions[id] >= number("since") {
-			records = append(records, fmt.Sprintf(`{"id":%d,"v":%d}`, id, h.versions[id]))
+			records = append(records, strings.Replace(fmt.Sprintf(`{"id":%d,"v":%d,"x":%s}`, id, h.versions[id], h.extras[id]), `,"x":}`, "}", 1))
 		}
 	}
 	size := cmp.Or(number("size"), h.pageSize)
@@ -105,6 +121,9 @@ func (h *history) reply(out http.ResponseWriter, r *http.Request) {
 	total := ""
 	if r.Form.Has("size") {
 		total = fmt.Sprintf(`"total":%d,`, len(records))
+	}
+	if struck && (r.Form.Has("after") || total != "") { // The page is empty, this once. With no total, an empty first page is an empty list.
+		size = 0
 	}
 	fmt.Fprintf(out, `{%s"data":[%s]}`, total, strings.Join(records[from:min(from+size, len(records))], ","))
 }
@@ -152,12 +171,54 @@ func (h *history) table() map[int]int {
 	return rows
 }
 
+// typeOfExtra is empty if the table has no column x.
+func (h *history) typeOfExtra() string {
+	return strings.Join(h.Rows("SELECT data_type FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'items' AND column_name = 'x'"), "")
+}
+
+// meddle does to the table what people do by hand.
+func (h *history) meddle() {
+	switch id := 1 + h.random.IntN(h.ids); h.random.IntN(8) {
+	case 0:
+		h.Exec("UPDATE items SET v = 1 WHERE id = ?", id)
+	case 1:
+		h.Exec("DELETE FROM items WHERE id = ?", id)
+	case 2:
+		h.Exec("REPLACE INTO items (id, v) VALUES (?, 1)", h.ids+id)
+	case 3:
+		if h.typeOfExtra() != "" {
+			h.alter("ALTER TABLE items DROP x")
+		}
+	}
+}
+
+// wantExtras compares column x with the source. Text must have the API's spelling.
+func (h *history) wantExtras() {
+	var want []string
+	for _, id := range slices.Sorted(maps.Keys(h.versions)) {
+		if x := h.extras[id]; x != "" && x != "null" {
+			want = append(want, fmt.Sprint(id, "|", strings.Trim(x, `"`)))
+		}
+	}
+	value, ok := map[string]string{"": "NULL", "tinyint": "IF(x, 'true', 'false')", "decimal": "x + 0e0"}[h.typeOfExtra()]
+	if !ok {
+		value = "x"
+	}
+	present := map[bool]string{true: "FALSE", false: "x IS NOT NULL"}[h.typeOfExtra() == ""]
+	h.want("SELECT id, "+value+" FROM items WHERE deleted_at IS NULL AND "+present+" ORDER BY id", strings.Join(want, " "))
+}
+
 // troubledRun makes a run while the source changes, and resumes it a few times or abandons it.
 func (h *history) troubledRun() {
+	h.meddle()
 	before := h.table()
 	h.mu.Lock()
 	for range h.random.IntN(h.ids / 4) {
 		h.change(true)
+	}
+	if len(h.kinds) > 1 { // Some records have the new kind now, and some get it during the run.
+		h.kinds = h.kinds[1:]
+		h.change(false)
 	}
 	h.changes, h.touched = h.random.IntN(4), map[int]bool{}
 	claims := 1 + h.random.IntN(6)
@@ -200,6 +261,7 @@ func TestAfterAnyHistoryAQuietRunMakesTheTableEqualItsSource(t *testing.T) {
 			if table := h.table(); !maps.Equal(table, h.versions) {
 				t.Fatalf("the table has %d rows and the source %d records:\n%.300v\n%.300v", len(table), len(h.versions), fmt.Sprint(table), fmt.Sprint(h.versions))
 			}
+			h.wantExtras()
 			h.wantNoDiff()
 		})
 	}

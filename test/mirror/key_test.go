@@ -2,6 +2,7 @@ package mirror_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -62,4 +63,41 @@ func TestAKeyOfWholeNumbersBecomesText(t *testing.T) {
 	w.put(`{"id":7}`)
 	w.put(`{"id":"a"}`, `{"id":7}`)
 	w.want("SELECT id FROM items ORDER BY id", "7 a")
+}
+
+func TestAPrimaryKeyThatTheTableLacksIsRefused(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"shop":"a","id":1}`)
+	w.serve([]string{`{"shop":"a","id":1}`, `{"shop":"b","id":1}`})
+	for _, key := range []string{`"shop", "id"`, `"nosuch"`} {
+		w.writer = byName + `, "createTable": true, "primaryKey": [` + key + `]`
+		w.fails("primaryKey is (", "tells its rows apart by (id)", "alter the table's key")
+	}
+	w.want("SELECT shop FROM items", "a")
+
+	w.Exec("ALTER TABLE items MODIFY shop VARCHAR(9) NOT NULL, DROP PRIMARY KEY, ADD PRIMARY KEY (id, shop)")
+	for _, key := range []string{`"shop", "ID"`, `"id"`} { // A key may have more columns, as that of a partitioned table must.
+		w.writer = byName + `, "primaryKey": [` + key + `]`
+		w.ok(w.try())
+		w.wantRows(2)
+	}
+}
+
+func TestTheHourThatComesTwiceOverwritesNoRow(t *testing.T) {
+	hours := numbered(0, 2, `{"id":"2026-10-25T0#:00:00Z","name":"n#"}`)
+	for kind, dirty := range map[string]int{"DATETIME": 1, "TIMESTAMP": 0} {
+		for _, order := range [][]string{hours, {hours[2], hours[1], hours[0]}} {
+			t.Run(kind, func(t *testing.T) {
+				w := newWorld(t, "CREATE TABLE items (id "+kind+" NOT NULL DEFAULT '2000-01-01' PRIMARY KEY, name TEXT)", upsert)
+				w.jdbc = strings.Split(w.jdbc, "?")[0] + "?serverTimezone=Europe/Berlin"
+				for range 2 {
+					w.wantDirty(w.load(order), dirty)
+					w.wantRows(3 - dirty)
+				}
+				if diff := w.diff(); diff.Count() != int64(dirty) {
+					t.Errorf("the diff finds %+v", diff)
+				}
+			})
+		}
+	}
 }

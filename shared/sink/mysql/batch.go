@@ -69,6 +69,10 @@ func (b *batch) Add(row []record.Value) *record.Reject {
 		if text, loss, reject = f.encode(text, row[i]); reject != nil {
 			return reject
 		}
+		if f.inKey {
+			_, _, until := f.repeatedTime(row[i])
+			roundedKey = roundedKey || !until.IsZero() // It has lost which of two hours it is in.
+		}
 		if loss != "" {
 			if roundedKey = roundedKey || f.inKey; !f.noted {
 				f.noted = true

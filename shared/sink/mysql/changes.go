@@ -85,8 +85,12 @@ func (w *batchWriter) skip(row int) {
 
 // roundedKeyRefusal is for a record that would overwrite a row, where the table cannot say whose row that is.
 func (w *batchWriter) roundedKeyRefusal(row int) sink.Refusal {
-	return sink.Refusal{Row: row, Reject: record.Reject{Category: record.Duplicate, Cause: "the key (" + strings.Join(columnNames(w.layout.index.columns), ", ") +
-		") is that of a row with other values only after it is cut or rounded to its type: widen the column, or round the value in the job if such records are one"}}
+	cause := "the key (" + strings.Join(columnNames(w.layout.index.columns), ", ") +
+		") is that of a row with other values only after it is cut or rounded to its type: widen the column, or round the value in the job if such records are one"
+	if slices.ContainsFunc(w.layout.index.columns, func(c *column) bool { return c.base == "datetime" }) {
+		cause += "; for the hour that comes twice when clocks go back, use a TIMESTAMP column or serverTimezone=UTC"
+	}
+	return sink.Refusal{Row: row, Reject: record.Reject{Category: record.Duplicate, Cause: cause}}
 }
 
 // checkIgnored makes a record dirty that insert ignore has dropped for the row of another key.

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"ferry/shared/base/collect"
+	"ferry/shared/base/fault"
 	"ferry/shared/data/record"
+	"ferry/shared/job"
 	"ferry/shared/sink/mysqlconn"
 )
 
@@ -60,6 +62,21 @@ func (l *layout) chooseKey(s *settings) {
 		// NULLs never collide, so each run would add such a record again.
 		l.fields[place].inKey, l.fields[place].identifies = true, !s.onlyAdds
 	}
+}
+
+// checkNamedKey refuses a table that would make one row of records which the job's primaryKey tells apart.
+// In insert mode each of those is dirty.
+func (l *layout) checkNamedKey(s *settings) error {
+	holdsAll := func(key uniqueKey) bool {
+		return slices.ContainsFunc(key.columns, func(c *column) bool { return c == nil || c.generated }) ||
+			!slices.ContainsFunc(s.Key, func(name string) bool { return !slices.Contains(key.columns, l.column(name)) })
+	}
+	if l.index.columns == nil || s.Mode == job.Insert || slices.ContainsFunc(l.keys, holdsAll) {
+		return nil
+	}
+	return fault.Invalidf("primaryKey is (%s), but table %s tells its rows apart by (%s), so records could overwrite each other: %w",
+		strings.Join(s.Key, ", "), s.target, strings.Join(columnNames(l.index.columns), ", "),
+		fault.Remedy("correct primaryKey, alter the table's key, or drop the table and let the job create it"))
 }
 
 func (l *layout) keyColumns() []*column {

@@ -60,6 +60,9 @@ func newLayout(s *settings, t *table, server mysqlconn.Server) (*layout, error) 
 		l.fields = append(l.fields, f)
 	}
 	l.chooseKey(s)
+	if err := l.checkNamedKey(s); err != nil {
+		return nil, err
+	}
 
 	version := t.column(s.VersionColumn)
 	if s.VersionColumn != "" && !l.fills(version) {

@@ -28,15 +28,7 @@ func notOlder(version *column, repeatedUntil string) string {
 // orderVersion looks after the batch's last row if its version is an instant that a DATETIME column cannot tell from another.
 // Among a claim's own records, the instants decide.
 func (b *batch) orderVersion(f *field, v record.Value, key uint64) {
-	codec, ok := f.codec.(*dates)
-	if !ok || v.Kind == record.Null {
-		return
-	}
-	t, instant, err := codec.reader.Wall(v.Text)
-	if err != nil || !instant {
-		return
-	}
-	repeated, until := repeatedHour(t)
+	t, repeated, until := f.repeatedTime(v)
 	if !repeated {
 		return
 	}
@@ -49,6 +41,17 @@ func (b *batch) orderVersion(f *field, v record.Value, key uint64) {
 	if !until.IsZero() && (known || !s.Replay) { // A replayed record came before the row did.
 		b.repeatedUntil[row] = until.Format(time.DateTime)
 	}
+}
+
+// repeatedTime is repeatedHour for a value that names an instant, in a DATETIME column.
+func (f *field) repeatedTime(v record.Value) (t time.Time, repeated bool, until time.Time) {
+	if codec, ok := f.codec.(*dates); ok && f.base == "datetime" && v.Kind != record.Null {
+		if wall, instant, err := codec.reader.Wall(v.Text); err == nil && instant {
+			repeated, until = repeatedHour(wall)
+			return wall, repeated, until
+		}
+	}
+	return t, false, until
 }
 
 // repeatedHour reports whether the clocks of t's zone show its time twice. If t is the second, it also returns when that ends.

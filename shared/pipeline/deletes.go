@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	"ferry/shared/base/fault"
 	"ferry/shared/data/keyset"
@@ -52,6 +54,27 @@ func (j *resolvedJob) checkFlag(rec record.Record) (bool, *record.Reject) {
 func (j *resolvedJob) isFlagged(rec record.Record) bool {
 	flagged, _ := j.checkFlag(rec)
 	return flagged
+}
+
+// checkFlagFields fails a run whose condition has a field's name as a column might spell it, and so never holds.
+// A field that is merely absent is no fault, as many APIs send the flag only with deleted records.
+func (j *resolvedJob) checkFlagFields(c checkpoint) error {
+	if j.flag == nil || c.Deletes.Flagged || c.Deletes.Unnamed {
+		return nil
+	}
+	sent := slices.Clone(c.Fields.Unmapped)
+	for _, column := range j.columns {
+		if c.Fields.Found[column.Name] > 0 && !column.FromParent {
+			sent = append(sent, strings.Join(column.Path, "."))
+		}
+	}
+	for _, path := range j.flag.Fields() {
+		name := strings.Join(path, ".")
+		if i := slices.IndexFunc(sent, func(field string) bool { return record.SnakeCase(field) == record.SnakeCase(name) }); i >= 0 && !slices.Contains(sent, name) {
+			return fault.Invalidf("deletes.when names the field %q, which no record has, so no row was deleted: write %q, as the API does", name, sent[i])
+		}
+	}
+	return nil
 }
 
 // watchPresence starts to gather what the read says of the table's rows, if the job deletes.

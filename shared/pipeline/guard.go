@@ -21,7 +21,7 @@ func (j *resolvedJob) guardCommit(c checkpoint) error {
 
 // guardFinish runs when the source has ended, before anything is swapped or deleted and before a cursor moves.
 func (j *resolvedJob) guardFinish(c checkpoint) error {
-	return cmp.Or(j.checkDirtyShare(c), j.checkCursorField(c))
+	return cmp.Or(j.checkDirtyShare(c), j.checkCursorField(c), j.checkFlagFields(c))
 }
 
 // checkWholeRead does not rely on a source to fail when it cannot confirm a read that it was asked to.

@@ -441,3 +441,25 @@ func TestAReplayLeavesOutARecordThatItsRunLaterSawDeleted(t *testing.T) {
 		t.Errorf("files remain: %v", left)
 	}
 }
+
+func TestAFlagThatIsSpelledAsItsColumnFailsTheRun(t *testing.T) {
+	for _, columns := range []string{`"*"`, `"id", "name"`} {
+		t.Run(columns, func(t *testing.T) {
+			w := newWorld(t, "", `"writeMode": "update", "createTable": true, "primaryKey": ["id"], "column": [`+columns+`], "deletes": {"when": "is_deleted"}`)
+			w.reader = byCursor + `, "column": [` + columns + `]`
+			w.load(named(1, 3))
+			w.serve(named(1, 2), []string{`{"id":3,"name":"n3","isDeleted":true}`})
+			w.fails(`the field "is_deleted", which no record has`, `write "isDeleted"`)
+			w.writer = strings.Replace(w.writer, "is_deleted", "isDeleted", 1)
+			w.deleted(w.ok(w.try()), 1)
+		})
+	}
+}
+
+func TestAReplaceCountsAMarkedRowThatComesBack(t *testing.T) {
+	w := newWorld(t, items+"; ALTER TABLE items ADD deleted_at DATETIME", `"writeMode": "replace", "deletes": "mark"`)
+	w.load(named(1, 4))
+	w.load(named(2, 4))
+	w.says(w.load(named(1, 4)).String(), "unchanged 4; restored 1")
+	w.wantNoDiff()
+}

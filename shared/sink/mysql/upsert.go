@@ -39,7 +39,7 @@ func newUpsert(l *layout, s *settings, version *column) upsert {
 	if s.Mode == job.Replace {
 		u.reset = slices.DeleteFunc(slices.Clone(l.columns), func(c *column) bool {
 			primary := len(l.keys) > 0 && l.keys[0].name == "PRIMARY" && slices.Contains(l.keys[0].columns, c)
-			return slices.Contains(l.filled, c) || c.generated || c.autoIncrement || primary
+			return slices.Contains(l.filled, c) || c.generated || c.autoIncrement || primary || s.isMark(c)
 		})
 	}
 	// A row keeps its number or other primary key, which other rows may refer to.

@@ -12,6 +12,7 @@ import (
 
 	"ferry/shared/base/fault"
 	"ferry/shared/data/keyset"
+	"ferry/shared/data/tally"
 	"ferry/shared/sink"
 	"ferry/shared/sink/mysql"
 	"ferry/shared/source"
@@ -123,12 +124,14 @@ type shownDifference struct {
 func (d *differ) readSource(ctx context.Context, compare func(context.Context, source.Page) error) error {
 	pages := d.prefetch(ctx, sourceOptions{requests: d.sync.Speed.Requests, key: d.key, keyPaths: d.keyPaths(d.key), trace: func(string) {}})
 	defer pages.close()
+	var skips tally.Result
 	for {
 		page, ok := pages.next(nil)
 		if !ok {
 			break
 		}
 		d.Read += int64(len(page.Records))
+		d.countSkips(&skips, page.Skipped)
 		if err := d.matchPage(ctx, page); err != nil {
 			return err
 		}
@@ -138,6 +141,9 @@ func (d *differ) readSource(ctx context.Context, compare func(context.Context, s
 	}
 	if !errors.Is(pages.err, io.EOF) {
 		return pages.err
+	}
+	if skips.Skipped > 0 {
+		d.Notes = append(append(d.Notes, fmt.Sprintf("the rows of %d skipped parents or slices were not compared", skips.Skipped)), skips.Notes...)
 	}
 	if pages.outcome.Status != source.Confirmed {
 		d.Notes = append(d.Notes, "the read may have missed records, whose rows then count as extra: "+pages.outcome.Reason)

@@ -15,6 +15,7 @@ import (
 
 	"ferry/shared/data/dirty"
 	"ferry/shared/data/record"
+	"ferry/shared/data/state"
 	"ferry/shared/job"
 	"ferry/shared/sink"
 	"ferry/shared/source"
@@ -140,7 +141,10 @@ func (b *pageBatch) addWith(rec record.Record, params string) {
 // addToSet keeps a record's part of the parameter set that the job publishes, whatever becomes of its row.
 func (b *pageBatch) addToSet(rec record.Record) {
 	values, _ := b.setExtractor.Extract(rec, b.params())
-	b.setRows = append(appendObject(b.setRows, b.sync.Reader.Publish.Columns, values), '\n')
+	if b.setRows = appendObject(b.setRows, b.sync.Reader.Publish.Columns, values); b.isFlagged(rec) {
+		b.setRows = state.MarkDeleted(b.setRows)
+	}
+	b.setRows = append(b.setRows, '\n')
 }
 
 // appendObject appends a row as JSON, by its columns' names.

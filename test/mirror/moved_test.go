@@ -101,9 +101,15 @@ func TestTheResultSaysHowManyMarkedRowsCameBack(t *testing.T) {
 // listParents runs a job that only publishes the ids of the API's records, for the world's own job to visit.
 func (w *world) listParents(keys string) {
 	w.t.Helper()
-	file, err := jobfile.Parse(fmt.Appendf(nil, `{"timeZone": "UTC", "job": {"content": [{"writer": {"name": "streamwriter", "parameter": {"print": false}},
-		"reader": {"name": "httpreader", "parameter": {"httpUrl": %q, "resultChannel": "data", "column": ["id"], %s,
-		"redisParamsConfig": {"isEnable": true, "paramsKey": "orders", "column": ["id"], "key": ["id"]}}}}]}}`, w.url, keys), jobfile.Options{Name: "orders"})
+	w.loadParents("", ", "+keys, `{"name": "streamwriter", "parameter": {"print": false}}`)
+}
+
+// loadParents is listParents with a path and a writer. Its keys start with a comma.
+func (w *world) loadParents(path, keys, writer string) {
+	w.t.Helper()
+	file, err := jobfile.Parse(fmt.Appendf(nil, `{"timeZone": "UTC", "job": {"content": [{"writer": %s,
+		"reader": {"name": "httpreader", "parameter": {"httpUrl": %q, "resultChannel": "data", "column": ["id"] %s,
+		"redisParamsConfig": {"isEnable": true, "paramsKey": "orders", "column": ["id"], "key": ["id"]}}}}]}}`, writer, w.url+path, keys), jobfile.Options{Name: "orders"})
 	must.Do(w.t, err)
 	run := *w.next()
 	run.Job, run.Claim.Job, run.Claim.Fence, run.Claim.Checkpoints = file.Job, "orders", 1, &checkpointStore{}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"ferry/localstack/mysqld"
 )
 
 const (
@@ -86,6 +88,7 @@ func TestASkippedParentKeepsItsRows(t *testing.T) {
 	w.deleted(w.load(), 2)
 	w.want(allLines, "1a 1c 2a 2b 4a 4b")
 	w.wantNoDiff()
+	w.says(fmt.Sprint(w.diff().Notes), "the rows of 1 skipped parents or slices were not compared", "HTTP 409")
 }
 
 // Each line is a request of its own here, so an order that is skipped is two levels above the rows.
@@ -170,4 +173,43 @@ func TestARedRunKeepsTheCursorsOfAccountsWhoseDeletesAreStillDue(t *testing.T) {
 	w.fails("HTTP 400")
 	broken = false
 	w.deleted(w.load(), 1)
+}
+
+func TestRowsGoWithAParentThatTheAPIFlagsAsDeleted(t *testing.T) {
+	const incremental = `, "incremental": {"field": "v", "start": 0}`
+	for name, c := range map[string]struct{ path, reader, visit string }{
+		"all are listed":       {path: "/"},
+		"changes are listed":   {path: "/?since=${cursor}", reader: incremental},
+		"changes are followed": {path: "/?since=${cursor}", reader: incremental, visit: `, "changed": true`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, lines+"; CREATE TABLE orders (id INT PRIMARY KEY)", removing+`, "column": ["*"]`)
+			orders := numbered(1, 3, `{"id":#,"v":#}`)
+			w.answer(func(out http.ResponseWriter, r *http.Request) {
+				switch {
+				case r.URL.Path == "/" && r.FormValue("since") > "0":
+					w.list(out, r, orders[2:])
+				case r.URL.Path == "/":
+					w.list(out, r, orders)
+				case r.URL.Path == "/orders/3" && strings.Contains(orders[2], "gone"):
+					out.WriteHeader(http.StatusConflict)
+				default:
+					w.list(out, r, []string{`{"sku":"a"}`})
+				}
+			})
+			w.path = "/orders/${order.id}"
+			w.reader = byCursor + `, "column": [{"name": "order", "value": "${order.id}"}, "sku"], "forEach": {"order": {"set": "orders"` + c.visit + `}}`
+			parent := fmt.Sprintf(`{"name": "mysqlwriter", "parameter": {"jdbcUrl": %q, "username": %q, "password": %q, "table": "orders", "column": ["id"], %s,
+				"deletes": {"when": "gone"}}}`, w.jdbc, w.user, mysqld.Password, upsert)
+			for _, step := range [][2]string{{orders[2], "1a 2a 3a"}, {`{"id":3,"v":4,"gone":true}`, "1a 2a"}, {`{"id":3,"v":5}`, "1a 2a 3a"}} {
+				w.mu.Lock()
+				orders[2] = step[0]
+				w.mu.Unlock()
+				w.loadParents(c.path, c.reader, parent)
+				w.ok(w.try())
+				w.want(allLines, step[1])
+				w.wantNoDiff()
+			}
+		})
+	}
 }

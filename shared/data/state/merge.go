@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -54,6 +55,16 @@ func RowKey(row string, key []string) (values string) {
 	}
 	return values
 }
+
+// deletedEnd closes the row of a record that the API has flagged as deleted. Such a row stays in its set, so that it
+// takes the place of an earlier one and is among the changes. No column has an empty name.
+const deletedEnd = `,"":"deleted"}`
+
+// MarkDeleted changes the row that ends a text to that of a deleted record.
+func MarkDeleted(text []byte) []byte { return append(text[:len(text)-1], deletedEnd...) }
+
+// IsDeleted reports whether MarkDeleted has changed a row.
+func IsDeleted(row string) bool { return strings.HasSuffix(row, deletedEnd) }
 
 // DraftRows yields the rows that a draft has so far.
 func (s *Sets) DraftRows(ctx context.Context, draft Set) iter.Seq2[string, error] {

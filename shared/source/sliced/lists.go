@@ -185,9 +185,9 @@ func (e *engine) nextAccount() (*slice, error) {
 			return nil, err
 		}
 		s := e.derive(&slice{Account: e.state.Levels[0].Started, Rows: rows})
-		picked := true
+		picked, deleted := true, false
 		for i, l := range e.lists {
-			if l.where == nil || !picked {
+			if deleted = deleted || l.Set != "" && state.IsDeleted(rows[i]); l.where == nil || !picked {
 				continue
 			}
 			if picked, err = l.where.Holds(rows[i]); err != nil {
@@ -195,9 +195,9 @@ func (e *engine) nextAccount() (*slice, error) {
 			}
 		}
 		e.state.Levels[0].Started++
-		if picked {
+		if picked && !deleted {
 			return s, e.admit(s)
 		}
-		e.leaveOut(s)
+		e.endUnread(s, !deleted)
 	}
 }

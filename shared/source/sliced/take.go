@@ -284,8 +284,11 @@ func (e *engine) skip(s *slice, reason error) {
 }
 
 // leaveOut says that a slice's records were not all read, so that their absence is not taken for their deletion.
-func (e *engine) leaveOut(s *slice) {
-	end := source.SliceEnd{Skipped: true}
+func (e *engine) leaveOut(s *slice) { e.endUnread(s, true) }
+
+// endUnread ends a slice that is either skipped or known to have no records.
+func (e *engine) endUnread(s *slice, skipped bool) {
+	end := source.SliceEnd{Skipped: skipped}
 	columns, err := e.columnValues(s)
 	if err == nil {
 		end.Params = withColumns("", columns)

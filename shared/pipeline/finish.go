@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"ferry/shared/source"
 )
@@ -53,6 +55,7 @@ func (l *loader) complete(ctx context.Context) error {
 		}
 	}
 	done := l.lastCommit()
+	l.noteRepeatedKeys(ctx, done)
 	if !done.replayNeedsKeys() {
 		l.removeKeys(ctx, done.Keys)
 	}
@@ -61,6 +64,18 @@ func (l *loader) complete(ctx context.Context) error {
 	}
 	l.removeJournal(ctx, done.Journal)
 	return nil
+}
+
+// noteRepeatedKeys tells of a key that may not be unique. If the table has only rows that this load inserted, then each
+// update was of one of those. It is only advice, so a count that fails gives none.
+func (l *loader) noteRepeatedKeys(ctx context.Context, done checkpoint) {
+	if l.table == nil || len(l.table.Key()) == 0 || done.Updated == 0 || done.Inserted == 0 || done.Deleted > 0 || l.table.PostSQLMayClear() {
+		return
+	}
+	if rows, err := l.table.CountRows(ctx, done.Inserted+1); err == nil && rows == done.Inserted {
+		l.notes = append(l.notes, fmt.Sprintf("%d records replaced an earlier one with the same key (%s): if they are different things, the key needs another column",
+			done.Updated, strings.Join(l.table.KeyNames(), ", ")))
+	}
 }
 
 // needsWholeRead reports whether the run ends by moving a cursor, swapping, deleting or listing the parents of other jobs.

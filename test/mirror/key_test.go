@@ -101,3 +101,12 @@ func TestTheHourThatComesTwiceOverwritesNoRow(t *testing.T) {
 		}
 	}
 }
+
+func TestAFirstLoadTellsOfRecordsThatShareAKey(t *testing.T) {
+	const note = "2 records replaced an earlier one with the same key (id)"
+	w := newWorld(t, items, upsert)
+	w.noted(w.load(named(1, 150), numbered(1, 2, `{"id":#,"name":"other"}`), named(3, 3)), note)
+	if result := w.load(named(1, 151)); result.Updated != 2 || len(result.Notes) > 0 {
+		t.Errorf("a reload gives %v", result)
+	}
+}

@@ -52,7 +52,7 @@ func (j *resolvedJob) startMatching(t table, earlier map[string]job.Path) error 
 	}
 	columns := slices.Clone(t.RowColumns()[len(reader.Columns):])
 	for _, c := range t.Offered() {
-		j.matcher.fields.Offer(c.Name)
+		j.matcher.fields.Offer(c)
 		if path, known := earlier[c.Name]; known && !c.Discovered {
 			c.Path, c.Discovered = path, true
 		}

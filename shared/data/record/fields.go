@@ -26,7 +26,7 @@ type Fields struct {
 	root            field
 	xml, ignoreCase bool
 	columns         []job.Column
-	room            int // For columns that the table does not have.
+	room            int // How many more columns may be made up.
 
 	taken   map[string]bool   // Names, in lower case.
 	free    map[string]string // The table's columns that no field has yet, by their names in lower case.
@@ -74,10 +74,12 @@ func (f *Fields) Restore(name string, path job.Path) {
 	}
 }
 
-// Offer tells of a column that the table has, which a field of that name will get.
-func (f *Fields) Offer(name string) {
-	if lower := strings.ToLower(name); !f.taken[lower] {
-		f.free[lower], f.offered = name, append(f.offered, name)
+// Offer tells of a column that the table has, which a field of that name will get. One that "*" has made counts toward the limit.
+func (f *Fields) Offer(c job.Column) {
+	if lower := strings.ToLower(c.Name); !f.taken[lower] {
+		if f.free[lower], f.offered = c.Name, append(f.offered, c.Name); c.Discovered {
+			f.room--
+		}
 	}
 }
 

@@ -45,7 +45,7 @@ func TestFieldsGetColumns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fields := record.NewFields(false, false)
 			for column := range strings.FieldsSeq(c.table) {
-				fields.Offer(column)
+				fields.Offer(job.Column{Name: column})
 			}
 			for _, batch := range c.batches {
 				for line := range strings.Lines(batch) {

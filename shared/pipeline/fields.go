@@ -115,6 +115,7 @@ type absence struct {
 	lacked   int64 // So many did in a whole earlier run.
 	replaced bool  // Each missing field has a new one that could stand for it.
 	part     bool  // As readsPart.
+	ordinary bool  // The run reads only changes, and they have no new field.
 }
 
 // looksRenamed tells a field that the API has renamed or dropped from a few sparse records.
@@ -123,15 +124,22 @@ func (a absence) looksRenamed() bool {
 	if a.replaced {
 		return unusual || a.records >= manyRecords
 	}
+	if a.ordinary && a.lacked > 0 { // Some records go without it, and all changes may be of that kind, as new tickets lack closedAt.
+		return false
+	}
 	return unusual && (!a.part || a.records >= someRecords)
 }
 
-// checkRenamed looks at the expected columns that none of the first records has.
-func (l *loader) checkRenamed(missing []int, records int) error {
+// checkRenamed looks at the expected columns that none of the first records has. For each column, lacking says how many could have had it.
+func (l *loader) checkRenamed(missing []int, lacking []int64, records int) error {
+	missing = slices.DeleteFunc(missing, func(place int) bool { return lacking[place] == 0 })
 	fresh := slices.DeleteFunc(l.mergeUnmapped(nil, l.extractor.Unmapped()), func(name string) bool { return slices.Contains(l.shape.Unmapped, name) })
 	for _, place := range missing {
-		lacked := l.shape.Lacked[l.columns[place].Name]
-		if (absence{int64(records), lacked, len(fresh) >= len(missing), l.readsPart()}).looksRenamed() {
+		a := absence{
+			records: lacking[place], lacked: l.shape.Lacked[l.columns[place].Name],
+			replaced: len(fresh) >= len(missing), part: l.readsPart(), ordinary: len(fresh) == 0 && l.leavesOlderRows(),
+		}
+		if a.looksRenamed() {
 			return l.renamedField(place, records)
 		}
 	}

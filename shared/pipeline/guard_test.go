@@ -124,6 +124,7 @@ func TestWhenAnAbsentFieldLooksRenamed(t *testing.T) {
 		"the same, with a new field in its place": {absence{records: 2048, lacked: 3000, replaced: true}, true},
 		"a few sparse changes":                    {absence{records: 3, part: true}, false},
 		"a few changes with a new field":          {absence{records: 3, part: true, replaced: true}, true},
+		"many changes that lack a sparse field":   {absence{records: 2048, lacked: 1, part: true, ordinary: true}, false},
 		"many changes":                            {absence{records: 20, part: true}, true},
 	} {
 		if got := test.looksRenamed(); got != test.want {

@@ -58,7 +58,7 @@ func (l *loader) readFirstPages(pages *prefetcher) (first []source.Page, err err
 		missing, recordColumns = l.expectedColumns(), fieldColumns(l.columns)
 	}
 	found := func(column int) bool { return l.extractor.Found()[column] }
-	records := 0
+	records, lacking := 0, make([]int64, len(l.columns))
 	shapesTable := l.sync.Reader.AllFields && l.table != nil && l.table.Missing() // The more records, the fewer changes to it.
 	for (records == 0 || shapesTable || len(missing)+len(recordColumns) > 0) && records < firstPagesMaxRecords && len(first) < firstPagesMax {
 		page, ok := pages.next(nil)
@@ -79,9 +79,14 @@ func (l *loader) readFirstPages(pages *prefetcher) (first []source.Page, err err
 			if missing = slices.DeleteFunc(missing, found); slices.ContainsFunc(recordColumns, found) {
 				recordColumns = nil
 			}
+			for _, column := range missing {
+				if !l.extractor.HasEmptyParent(rec, column) { // {"owner": null} says nothing of owner.name.
+					lacking[column]++
+				}
+			}
 		}
 	}
-	if err := l.checkRenamed(missing, records); err != nil {
+	if err := l.checkRenamed(missing, lacking, records); err != nil {
 		return nil, err
 	}
 	switch {

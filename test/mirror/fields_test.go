@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"ferry/localstack/must"
 	"ferry/shared/data/dirty"
@@ -64,6 +65,47 @@ func TestSparseRecordsDoNotFailASmallIncrementalRun(t *testing.T) {
 	w.load([]string{`{"id":101}`})
 	w.serve(numbered(102, 104, `{"id":#,"title":"n#"}`))
 	w.fails(`had the field "name"`)
+}
+
+func TestChangesMayAllLackAFieldThatSomeRecordsAlwaysDid(t *testing.T) {
+	w := newWorld(t, items, upsert)
+	w.path, w.reader = "/?since=${cursor}", w.reader+`, "incremental": {"field": "id", "start": 0, "fullRead": "7d"}`
+	w.load(named(1, 299), []string{`{"id":300}`})
+	w.serve(numbered(301, 500, `{"id":#,"title":"n#"}`))
+	w.fails(`had the field "name"`, "nearest fields: title")
+	w.noted(w.load(numbered(301, 500, `{"id":#}`)), `column "name" is in none of the 200 records`)
+
+	// A full read does not empty the column.
+	w.clock.Advance(7 * 24 * time.Hour)
+	w.serve(numbered(1, 500, `{"id":#}`))
+	w.fails(`had the field "name"`)
+}
+
+func TestChangesMayNotAllLackAFieldThatEveryRecordHad(t *testing.T) {
+	w := newWorld(t, items, upsert)
+	w.path, w.reader = "/?since=${cursor}", w.reader+`, "incremental": {"field": "id", "start": 0}`
+	w.load(named(1, 300))
+	w.serve(numbered(301, 500, `{"id":#}`))
+	w.fails(`had the field "name"`)
+}
+
+func TestAFieldWhoseParentIsEmptyIsNotRenamed(t *testing.T) {
+	for name, c := range map[string]struct{ path, full, empty, renamed string }{
+		"null":          {"a.n", `{"n":"x"}`, "null", `{"m":"x"}`},
+		"null above":    {"a.b.n", `{"b":{"n":"x"}}`, "null", `{"c":{"n":"x"}}`},
+		"an empty list": {"a.0.n", `[{"n":"x"}]`, "[ ]", `[{"m":"x"}]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, items, upsert)
+			w.reader = byCursor + `, "column": ["id", "` + c.path + `"]`
+			w.load(numbered(1, 300, `{"id":#,"a":`+c.full+`}`))
+			empty := numbered(1, 300, `{"id":#,"a":`+c.empty+`}`)
+			w.serve(empty[:250], numbered(251, 300, `{"id":#,"a":`+c.renamed+`}`))
+			w.fails(`had the field "` + c.path + `"`)
+			w.load(empty)
+			w.want("SELECT COUNT(name) FROM items", "0")
+		})
+	}
 }
 
 func TestTheElementsOfALargeArrayDoNotEachCarryIt(t *testing.T) {

@@ -92,6 +92,28 @@ func (e *Extractor) Extract(rec Record, params string) ([]Value, *Reject) {
 // Found reports, for each column, whether the last record or its request had it.
 func (e *Extractor) Found() []bool { return e.found }
 
+// HasEmptyParent reports whether a column's path ends early in a record, at null, an empty list or an empty element.
+func (e *Extractor) HasEmptyParent(rec Record, column int) bool {
+	value := gjson.Parse(rec.JSON)
+	if e.columns[column].FromParent {
+		value = gjson.Parse(rec.Parent)
+	}
+	for _, want := range e.columns[column].Path {
+		if value.Raw == "null" || e.xml && value.Raw == `""` || value.IsArray() && !value.Get("0").Exists() {
+			return true
+		}
+		var next gjson.Result
+		for key, member := range value.ForEach {
+			if e.fold(key.String()) == e.fold(want) {
+				next = member
+				break
+			}
+		}
+		value = next
+	}
+	return false
+}
+
 // Unmapped returns the fields met so far that no column takes, sorted.
 func (e *Extractor) Unmapped() []string { return slices.Sorted(maps.Keys(e.unmapped)) }
 

@@ -85,6 +85,8 @@ func TestColumnsWiden(t *testing.T) {
 		{`1`, `99999999999999999999`, "decimal", "99999999999999999999"},
 		{`1.5`, `0.1234567890123456789`, "decimal", "0.123456789012345678900000000000"},
 		{`1.5`, `1e-40`, "text", "1e-40"},
+		{`99999999999999999999`, `"soon"`, "text", "soon"},
+		{`99999999999999999999`, `1.5`, "text", "1.5"},
 		{`1`, `"007"`, "text", "007"},
 		{`1`, `true`, "text", "true"},
 		{`true`, `7`, "text", "7"},
@@ -151,6 +153,28 @@ func TestNamedColumnsStandBesideEveryField(t *testing.T) {
 	w.reader = byCursor + `, "column": ["constant(north)", "*", {"name": "created", "format": "seconds"}]`
 	w.put(`{"id":1,"created":1800000000,"shop":"own","deleted_at":"never"}`)
 	w.want("SELECT shop, DATE(made), id, shop_2, deleted_at_2, deleted_at FROM items", "north|2027-01-15|1|own|never|NULL")
+}
+
+func TestAColumnGoesOnBeingFilledWhenItsFieldIsAlsoNamed(t *testing.T) {
+	for name, schema := range map[string]string{"Ferry's": "", "a user's": "CREATE TABLE items (id INT PRIMARY KEY, name TEXT, title TEXT)"} {
+		t.Run(name, func(t *testing.T) {
+			w := newMirror(t, schema, creates)
+			w.put(`{"id":1,"name":"old"}`)
+			w.reader, w.writer = byCursor+`, "column": ["name", "*"]`, strings.Replace(creates, `"*"`, `"title", "*"`, 1)
+			for _, value := range []string{"new", "newer"} {
+				w.put(`{"id":1,"name":"` + value + `"}`)
+				w.want("SELECT name, title FROM items", value+"|"+value)
+			}
+			w.wantNoDiff()
+		})
+	}
+}
+
+func TestAKeyOfLongWholeNumbersBecomesText(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"id":99999999999999999999}`)
+	w.put(`{"id":"a"}`, `{"id":99999999999999999999}`)
+	w.want("SELECT id FROM items ORDER BY id", "99999999999999999999 a")
 }
 
 func TestAnEmptySourceMakesATableThatGrows(t *testing.T) {

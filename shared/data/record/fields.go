@@ -64,13 +64,10 @@ func (f *Fields) Exclude(name string, c job.Column) {
 	}
 }
 
-// Restore gives a field the column that it had in an earlier run, unless one of the two is spoken for.
+// Restore gives a field the column that it had in an earlier run, unless that column is spoken for. The field may have others.
 func (f *Fields) Restore(name string, path job.Path) {
-	if f.taken[strings.ToLower(name)] {
-		return
-	}
-	if at := f.reach(path); !at.whole {
-		f.give(name, at, path)
+	if !f.taken[strings.ToLower(name)] {
+		f.give(name, f.reach(path), path)
 	}
 }
 
@@ -130,9 +127,11 @@ func (f *Fields) PairInOrder(record string) {
 	byPosition := len(keys) == len(f.free) && len(f.free) == len(f.offered) &&
 		slices.ContainsFunc(keys, func(key string) bool { return f.freeName(job.Path{key}) == "" })
 	for i, key := range keys {
-		if path := (job.Path{key}); byPosition {
+		switch path := (job.Path{key}); {
+		case !byPosition && !Nameable(key), f.reach(path).whole:
+		case byPosition:
 			f.Restore(f.offered[i], path)
-		} else if Nameable(key) {
+		default:
 			f.Restore(cmp.Or(f.freeName(path), f.newName(path)), path)
 		}
 	}

@@ -88,7 +88,7 @@ func (f *field) widerType(values []record.Value) string {
 		return wider
 	case f.base == "json": // Only a number with too many digits is beyond it.
 		wider = "LONGTEXT"
-	case wider == now:
+	case wider == now && (now != "TEXT" || f.isText()): // RoomyType gives TEXT for the longest numbers of a DECIMAL(65,0).
 		return ""
 	case f.base == "decimal" && f.scale > 0 && strings.HasPrefix(wider, "DECIMAL"):
 		wider = "DECIMAL(65,30)" // One more digit at a time would rebuild the table for each.
@@ -101,7 +101,8 @@ func (f *field) widerType(values []record.Value) string {
 
 // respelledAs reports whether a wider type would hold the column's values as text in MySQL's spelling, such as 1 for true.
 func (f *field) respelledAs(wider string) bool {
-	return !f.isText() && f.base != "bigint" && !strings.HasPrefix(wider, "DECIMAL")
+	wholeNumbers := f.base == "bigint" || f.base == "decimal" && f.scale == 0
+	return !f.isText() && !wholeNumbers && !strings.HasPrefix(wider, "DECIMAL")
 }
 
 // rejectOutgrown asks for a wider column, unless that would respell a key: the record true would not find the row 1, and add another.

@@ -149,6 +149,10 @@ type Column struct {
 	Discovered bool // "*" found it in the records. Its Name is then that of the table's column.
 	Optional   bool // Its absence from every record is no sign of a renamed field.
 
+	// When "*" gave it out, other columns held fields inside its own, or the object around it. So rows may have had a value for it.
+	HasParts bool `json:"-"`
+	IsPart   bool `json:"-"`
+
 	// TimeFormat says how to read the value as a time: "seconds", "millis", "micros" or a Java date pattern.
 	TimeFormat string
 }

@@ -43,7 +43,7 @@ type checkpoint struct {
 	SealedPosition []byte `json:"sealedPosition,omitempty"`
 
 	SecondRead      bool      `json:"secondRead,omitempty"`     // The source is being read again, for the rows that the first read would remove.
-	SecondReadAll   bool      `json:"secondReadAll,omitempty"`  // It also loads the other records again, for their spelling.
+	SecondReadAll   bool      `json:"secondReadAll,omitempty"`  // It also loads the other records again, as their rows are outdated.
 	SecondReadUntil time.Time `json:"secondReadUntil,omitzero"` // It stands for the run's time in the end of that read's requests.
 
 	// With SecondReadAll, how many records the first read wrote, and how many the second has written over their rows.

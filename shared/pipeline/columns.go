@@ -217,6 +217,9 @@ func (l *loader) fitColumns(ctx context.Context, b *pageBatch) error {
 	}
 	if l.table != nil {
 		err := l.table.Fit(ctx, l.rowsOf(b.all(), len(b.records)), func(planned []mysql.Alteration) error {
+			if err := l.markOlderRows(ctx, planned); err != nil {
+				return err
+			}
 			c := l.lastCommit()
 			c.Fields.Altering = slices.Concat(c.Fields.Altering, planned)
 			l.pending.Fields.Altering = c.Fields.Altering

@@ -36,8 +36,8 @@ type fields struct {
 	Altered  []mysql.Alteration `json:"altered,omitempty"`  // Those that it has.
 	Unfilled []string           `json:"unfilled,omitempty"` // Columns that the table had and earlier runs did not write, in rows that this one does not read.
 
-	// Respelled says that a column became text after the load had written rows, which so have MySQL's spelling.
-	Respelled bool `json:"respelled,omitempty"`
+	Outdated bool   `json:"outdated,omitempty"` // A change to the columns has outdated rows that the load had written.
+	Repairs  string `json:"repairs,omitempty"`  // The shape's OutdatedBy when the load began.
 }
 
 // with returns f with one page's counts added.
@@ -224,6 +224,9 @@ func (l *loader) saveShape(ctx context.Context, done checkpoint) error {
 	}
 	if done.Caps.Passed != nil {
 		shape.Passed = done.Caps.Passed
+	}
+	if shape.OutdatedBy == done.Fields.Repairs {
+		shape.OutdatedBy = ""
 	}
 	if done.Read > 0 {
 		l.learnFields(&shape, done)

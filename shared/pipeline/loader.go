@@ -75,7 +75,7 @@ func (j *resolvedJob) executeSync(ctx context.Context) (tally.Result, error) {
 	l.close()
 
 	result := l.lastCommit().Result
-	j.note(&result, slices.Concat(alterationNotes(l.pending.Fields.Altered, l.lastCommit().hasRespelled()), l.notes, target.Notes())...)
+	j.note(&result, slices.Concat(alterationNotes(l.pending.Fields.Altered, l.lastCommit()), l.notes, target.Notes())...)
 	if j.run.Replay != nil {
 		j.note(&result, j.run.Known.Notes...)
 	} else if !Unfinished(err) && !errors.Is(err, fault.ErrFenced) {
@@ -95,6 +95,9 @@ func (j *resolvedJob) newLoader(ctx context.Context, target sink.Sink, stored []
 	l.table, _ = target.(*mysql.Sink)
 	if l.pending, err = j.restore(ctx, stored); err == nil {
 		err = j.loadShape(ctx)
+	}
+	if stored == nil {
+		l.pending.Fields.Repairs = j.shape.OutdatedBy
 	}
 	if l.committed = l.pending; err != nil {
 		l.close()

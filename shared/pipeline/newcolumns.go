@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -17,7 +18,7 @@ import (
 func (l *loader) recordNewColumns(f *fields) {
 	if f.Altering != nil {
 		made := l.table.Made(f.Altering)
-		f.Respelled = f.Respelled || respells(made) && l.lastCommit().Written > 0
+		f.Outdated = f.Outdated || outdates(made) && l.lastCommit().Written > 0
 		f.Altered, f.Altering = slices.Concat(f.Altered, made), nil
 	}
 	if l.shape.Written != nil && l.leavesOlderRows() {
@@ -57,7 +58,7 @@ func (j *resolvedJob) writtenColumns(matched map[string]job.Path) []string {
 }
 
 // findLoss looks for the table's rows, for the columns that earlier runs wrote and this one would add again, empty,
-// and for those that someone else has.
+// and for those that someone else has. Rows that another load has outdated count as lost too.
 func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
 	if err := j.loadShape(ctx); err != nil {
 		return "", err
@@ -76,7 +77,27 @@ func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
 			columns = append(columns, mark)
 		}
 	}
-	return mysql.FindLoss(ctx, *table, j.databaseOptions(), columns, shape.Sample)
+	loss, err := mysql.FindLoss(ctx, *table, j.databaseOptions(), columns, shape.Sample)
+	if by := shape.OutdatedBy; by != "" && by != j.run.Claim.LoadID {
+		loss = cmp.Or(loss, mysql.OutdatedRows)
+	}
+	return loss, err
+}
+
+// reliesOnRows reports whether later runs skip the records that have rows, and would repair those rows by reading everything.
+func (l *loader) reliesOnRows(c checkpoint) bool {
+	table := l.sync.Writer.MySQL
+	skips := l.follower != nil && !l.sync.Reader.Incremental.KeepEmpty || c.Visits.Versions != nil
+	return l.table != nil && skips && len(table.PostSQL) == 0 && (table.Mode == job.Update || table.Mode == job.Replace)
+}
+
+// markOlderRows has the next load read everything if some changes outdate rows. It comes before they are made, as this load may never end.
+func (l *loader) markOlderRows(ctx context.Context, planned []mysql.Alteration) error {
+	if !outdates(planned) || !l.reliesOnRows(l.pending) {
+		return nil
+	}
+	l.shape.OutdatedBy = l.run.Claim.LoadID
+	return l.shape.Save(ctx, l.env.Files, l.run.Job.Name)
 }
 
 // markColumn returns the column in which deletes are marked, if there is one.
@@ -92,8 +113,7 @@ func (j *resolvedJob) markColumn() []string {
 func (l *loader) sampleTable(ctx context.Context, done checkpoint, written []string) (none state.Sample) {
 	const minRows, maxRows, maxBytes = 10, 1000, 8 << 20
 	table, earlier := l.sync.Writer.MySQL, l.shape.Sample
-	reliesOnRows := l.follower != nil && !l.sync.Reader.Incremental.KeepEmpty || done.Visits.Versions != nil
-	if l.table == nil || !reliesOnRows || len(table.PostSQL) > 0 || table.Mode != job.Update && table.Mode != job.Replace {
+	if !l.reliesOnRows(done) {
 		return none
 	}
 	columns := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Concat(written, l.markColumn()), maps.Keys(earlier.First)))))
@@ -112,12 +132,11 @@ func (l *loader) sampleTable(ctx context.Context, done checkpoint, written []str
 		}
 	}
 	sample.First, sample.Last = collect.Merge(earlier.First, sample.First), collect.Merge(earlier.Last, sample.Last)
-	sample.Respelled = earlier.Respelled && l.run.Replay != nil || respells(done.Fields.Altered)
 	return sample
 }
 
-func respells(changes []mysql.Alteration) bool {
-	return slices.ContainsFunc(changes, func(a mysql.Alteration) bool { return a.Respells })
+func outdates(changes []mysql.Alteration) bool {
+	return slices.ContainsFunc(changes, func(a mysql.Alteration) bool { return a.Outdates })
 }
 
 func addedColumns(changes []mysql.Alteration) (names []string) {
@@ -130,15 +149,19 @@ func addedColumns(changes []mysql.Alteration) (names []string) {
 }
 
 // alterationNotes sums up a load's changes to the table, so that it does not matter which batches brought them.
-func alterationNotes(changes []mysql.Alteration, respelled bool) (notes []string) {
+func alterationNotes(changes []mysql.Alteration, done checkpoint) (notes []string) {
 	added, widened := addedColumns(changes), map[string]mysql.Alteration{}
 	if added != nil {
 		slices.Sort(added)
-		notes = append(notes, "added to the table: "+strings.Join(added, ", ")+"; rows that this run did not read hold NULL there until the next full read")
+		rows := "rows that this run did not read"
+		if done.hasOutdatedRows() && slices.ContainsFunc(changes, func(a mysql.Alteration) bool { return a.From == "" && a.Outdates }) {
+			rows = "rows that this run wrote before that, or did not read,"
+		}
+		notes = append(notes, "added to the table: "+strings.Join(added, ", ")+"; "+rows+" hold NULL there until the next full read")
 	}
 	for _, change := range changes {
 		if first, again := widened[change.Column]; again {
-			change.From, change.Respells = first.From, change.Respells || first.Respells
+			change.From, change.Outdates = first.From, change.Outdates || first.Outdates
 		}
 		if change.From != "" {
 			widened[change.Column] = change
@@ -147,9 +170,9 @@ func alterationNotes(changes []mysql.Alteration, respelled bool) (notes []string
 	for _, name := range slices.Sorted(maps.Keys(widened)) {
 		change := widened[name]
 		switch note := fmt.Sprintf("column %s was widened from %s to %s", name, change.From, change.To); {
-		case change.Respells && respelled:
+		case change.Outdates && done.SecondReadAll && !done.hasOutdatedRows():
 			notes = append(notes, note+"; the source was read again, to give its rows the API's spelling")
-		case change.Respells:
+		case change.Outdates:
 			notes = append(notes, note+"; older rows have MySQL's spelling of their values until the next full read")
 		case !slices.Contains(added, name):
 			notes = append(notes, note)

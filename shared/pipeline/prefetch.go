@@ -26,7 +26,7 @@ func (j *resolvedJob) prefetch(ctx context.Context, o sourceOptions) *prefetcher
 	return j.startPrefetch(ctx, func(ctx context.Context, to *prefetcher) error {
 		err := j.sendPages(ctx, o, to)
 		if o.again && !errors.Is(err, io.EOF) {
-			return fault.At(err, `in the second read, which comes before rows are removed or after a column has become text, and which "readOnce" turns off`)
+			return fault.At(err, `in the second read, which comes before rows are removed or after a change to the columns, and which "readOnce" turns off`)
 		}
 		return err
 	})

@@ -19,7 +19,7 @@ import (
 // A confirmed read has every record that stayed unchanged. One that is edited may move to a page or a slice that has been
 // read, and then looks deleted. So before a swap or deletes remove any row, the source is read a second time, and
 // only the records of those rows are loaded. The checkpoint's position and source keys are then those of the second read.
-// absent.go finds those rows. respell.go has the one case in which the other records are loaded too.
+// absent.go finds those rows. reload.go has the one case in which the other records are loaded too.
 
 // secondReadStart is the journal entry after which the source's own entries are those of the second read.
 var secondReadStart = source.Entry{Event: "secondRead", Data: json.RawMessage("{}")}
@@ -37,7 +37,7 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (s
 	if l.pending.SecondRead || !l.mayMove() || l.spansRows || l.guardFinish(l.lastCommit()) != nil {
 		return first, nil
 	}
-	all := l.mayRespell() && l.checkWholeRead(first) == nil
+	all := l.mayReload() && l.checkWholeRead(first) == nil
 	if !all && first.Status != source.Confirmed {
 		return first, nil
 	}
@@ -46,13 +46,13 @@ func (l *loader) readAgainIfAbsent(ctx context.Context, first source.Outcome) (s
 		return first, err
 	}
 	if all {
-		l.startRespelling()
+		l.startReloading()
 	}
 	count, err := l.findAbsent(ctx)
 	if err != nil || count == 0 && !all {
 		return first, err
 	}
-	l.env.Log.Info("reading the source again, for records that may have only moved or for their spelling", "absent", count, "respelling", all)
+	l.env.Log.Info("reading the source again, for records that may have only moved or whose columns have changed", "absent", count, "reloading", all)
 	l.pending.Keys.Log.Drop(keyset.Source)
 	l.pending.SecondRead, l.pending.SecondReadUntil, l.pending.Position = true, until, nil
 	l.filling = l.newPageBatch()

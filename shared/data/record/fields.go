@@ -92,7 +92,19 @@ func (f *Fields) reserve(name string) {
 func (f *Fields) give(name string, at *field, path job.Path) {
 	f.reserve(name)
 	at.whole = true
-	f.columns = append(f.columns, job.Column{Name: name, Path: path, Discovered: true, Optional: true})
+	f.columns = append(f.columns, job.Column{
+		Name: name, Path: path, Discovered: true, Optional: true, HasParts: at.spread && len(at.children) > 0, IsPart: f.isInWholeObject(path),
+	})
+}
+
+// isInWholeObject reports whether an object on the way to a field, other than the record, has a column.
+func (f *Fields) isInWholeObject(path job.Path) bool {
+	for depth := 1; depth < len(path); depth++ {
+		if f.reach(path[:depth]).whole {
+			return true
+		}
+	}
+	return false
 }
 
 // reach returns the field at a path, and spreads those on the way.

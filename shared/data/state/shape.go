@@ -22,6 +22,10 @@ type Shape struct {
 	AtCap  uint64  `json:"atCap,omitempty"`  // Stands for the records of the lists that ended at a higher one, unless a cursor has passed them.
 
 	Sample Sample `json:"sample,omitzero"` // Of the table after that run, if later ones rely on its rows.
+
+	// OutdatedBy is a load whose change to the columns has outdated those rows, whether or not it succeeded.
+	// It is cleared by the success of a load that began after that, and so read everything.
+	OutdatedBy string `json:"outdatedBy,omitempty"`
 }
 
 // Sample sums up the rows at both ends of a table. A field that the API has added has values only in the last.
@@ -30,8 +34,6 @@ type Sample struct {
 	Rows    int64   `json:"rows"`    // The most that it covers at each end.
 	First   Columns `json:"columns"`
 	Last    Columns `json:"last,omitempty"` // By the primary key, if there is one.
-
-	Respelled bool `json:"respelled,omitempty"` // The run turned a column into text, so rows do not have the API's spelling there.
 }
 
 // Columns sums up some rows, by column.

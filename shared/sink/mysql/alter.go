@@ -63,10 +63,13 @@ func (s *Sink) Fit(ctx context.Context, rows [][]record.Value, remember func([]A
 
 // Alteration is a change to a column that users may notice.
 type Alteration struct {
-	Column   string `json:"column"`
-	From     string `json:"from,omitempty"`     // Its type before it is widened; empty if it is added.
-	To       string `json:"to,omitempty"`       // Set once it is made, and by Report.Fit.
-	Respells bool   `json:"respells,omitempty"` // MySQL turns the values that it holds into text.
+	Column string `json:"column"`
+	From   string `json:"from,omitempty"` // Its type before it is widened; empty if it is added.
+	To     string `json:"to,omitempty"`   // Set once it is made, and by Report.Fit.
+
+	// Outdates says that rows which were written before it may not hold what their records give after it:
+	// they have 1 for true or NULL for "" in a column that becomes text, or NULL in a new one for a value that they had.
+	Outdates bool `json:"outdates,omitempty"`
 }
 
 // alterations returns the clauses of ALTER TABLE that fit the table to some rows, and those of the changes that users may notice.
@@ -74,7 +77,8 @@ func (s *Sink) alterations(rows [][]record.Value, collation string) (clauses []s
 	clauses, changes = s.layout.widenings(rows, collation)
 	for i, c := range s.layout.filled {
 		if c.missing {
-			clauses, changes = append(clauses, "ADD COLUMN "+s.definition(i, rows).sql(collation)), append(changes, Alteration{Column: c.name})
+			clauses = append(clauses, "ADD COLUMN "+s.definition(i, rows).sql(collation))
+			changes = append(changes, Alteration{Column: c.name, Outdates: s.Source[i].HasParts || s.Source[i].IsPart})
 		}
 	}
 	return clauses, changes

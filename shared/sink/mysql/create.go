@@ -69,6 +69,9 @@ func (s *settings) definition(place int, sample [][]record.Value) columnDefiniti
 		return d
 	}
 	values := collect.Map(sample, func(row []record.Value) record.Value { return row[place] })
+	if s.Source[place].HasParts { // The sample may have none of the objects that other records have there.
+		values = append(values, record.Value{Kind: record.JSON, Text: "{}"})
+	}
 	d.kind, d.comment = RoomyType(values), columnComment(s.Source[place])
 	if s.ByName && !slices.ContainsFunc(values, func(v record.Value) bool { return v.Kind != record.Null }) {
 		d.kind = untyped

@@ -42,7 +42,7 @@ const (
 	LostRows     Loss = "the table is missing or empty"
 	LostColumn   Loss = "a column has been dropped from the table"
 	LostValues   Loss = "a column of the table has lost its values"
-	LostSpelling Loss = "a column has become text, and older rows have MySQL's spelling of their values"
+	OutdatedRows Loss = "a column has become text or was added for values that older rows had"
 )
 
 // FindLoss looks for a writer's table, its rows, some of its columns and the values of an earlier sample.
@@ -65,9 +65,6 @@ func FindLoss(ctx context.Context, spec job.MySQL, o mysqlconn.Options, columns 
 		return "", nil
 	case err != nil:
 		return "", err
-	}
-	if earlier.Respelled {
-		return LostSpelling, nil
 	}
 	if lost, err := lostValues(ctx, conn, table, earlier); lost {
 		return LostValues, nil

@@ -100,9 +100,10 @@ func (f *field) widerType(values []record.Value) string {
 }
 
 // respelledAs reports whether a wider type would hold the column's values as text in MySQL's spelling, such as 1 for true.
+// Whole numbers keep theirs, but outside a key a NULL among them may stand for "".
 func (f *field) respelledAs(wider string) bool {
 	wholeNumbers := f.base == "bigint" || f.base == "decimal" && f.scale == 0
-	return !f.isText() && !wholeNumbers && !strings.HasPrefix(wider, "DECIMAL")
+	return !f.isText() && !strings.HasPrefix(wider, "DECIMAL") && (!wholeNumbers || !f.inKey)
 }
 
 // rejectOutgrown asks for a wider column, unless that would respell a key: the record true would not find the row 1, and add another.
@@ -124,7 +125,7 @@ func (l *layout) widenings(rows [][]record.Value, collation string) (clauses []s
 		}
 		clauses = append(clauses, "MODIFY "+definition.sql(collation))
 		if f.base != "char" {
-			changes = append(changes, Alteration{Column: f.name, From: f.spelling, Respells: f.respelledAs(definition.kind)})
+			changes = append(changes, Alteration{Column: f.name, From: f.spelling, Outdates: f.respelledAs(definition.kind)})
 		}
 	}
 	return clauses, changes

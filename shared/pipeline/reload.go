@@ -11,7 +11,7 @@ import (
 	"ferry/shared/job"
 )
 
-// When a column becomes text, the rows that a load has written have MySQL's spelling of their values, such as 1 for true.
+// A change to the columns may outdate the rows that a load has written: see mysql.Alteration.
 // So the second read reloads the records. A key may differ between the reads, as one with a time or UUID() does, so a record
 // with no row is left out unless isNew. Reloaded records have batches of their own, and are not counted again.
 
@@ -28,21 +28,19 @@ func (r *reloadable) close() {
 	r.dirty.Close()
 }
 
-// mayRespell reports whether the load has left rows with MySQL's spelling, and can write over them.
-func (l *loader) mayRespell() bool {
+// mayReload reports whether the load has outdated its own rows, and can write over them.
+func (l *loader) mayReload() bool {
 	table := l.sync.Writer.MySQL
-	return l.lastCommit().Fields.Respelled && table.Mode != job.Insert && table.Mode != job.InsertIgnore && len(l.sink.Key()) > 0
+	return l.lastCommit().Fields.Outdated && table.Mode != job.Insert && table.Mode != job.InsertIgnore && len(l.sink.Key()) > 0
 }
 
-// startRespelling makes the second read one that reloads. Fields.Respelled then tells of a column that becomes text during it.
-func (l *loader) startRespelling() {
-	l.pending.SecondReadAll, l.pending.Fields.Respelled, l.pending.ToReload = true, false, l.lastCommit().Written
+// startReloading makes the second read one that reloads. Fields.Outdated then tells of a change during it.
+func (l *loader) startReloading() {
+	l.pending.SecondReadAll, l.pending.Fields.Outdated, l.pending.ToReload = true, false, l.lastCommit().Written
 }
 
-// hasRespelled reports whether each row that the load wrote has been written since its last column became text.
-func (c checkpoint) hasRespelled() bool {
-	return c.SecondReadAll && !c.Fields.Respelled && c.Reloaded >= c.ToReload
-}
+// hasOutdatedRows reports whether the load may have outdated a row of its own, and not written it since.
+func (c checkpoint) hasOutdatedRows() bool { return c.Fields.Outdated || c.Reloaded < c.ToReload }
 
 // findReloadable fills l.reloadable.
 func (l *loader) findReloadable(ctx context.Context) error {

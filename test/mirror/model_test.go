@@ -36,6 +36,8 @@ var kindsOfField = [][]string{
 	{"", "true", "false", "#", `"t#"`},
 	{"", "#.25", "true", "null", "#"},
 	{"", "#", "null", "#.5", "#"},
+	{"", `{"a":#}`, `{"a":#}`, "#", `"t#"`},
+	{"", "#", `""`, "#", `"t#"`},
 }
 
 // history is a source that changes between any two requests, and the faults that strike its job. The world's lock guards it.
@@ -195,16 +197,20 @@ func (h *history) meddle() {
 // wantExtras compares column x with the source. Text must have the API's spelling.
 func (h *history) wantExtras() {
 	var want []string
+	kind := h.typeOfExtra()
 	for _, id := range slices.Sorted(maps.Keys(h.versions)) {
-		if x := h.extras[id]; x != "" && x != "null" {
+		switch x := h.extras[id]; {
+		case x == "", x == "null", x == `""` && kind != "text":
+		case x[0] == '{' && kind == "": // It is only in x_a, which the diff compares.
+		default:
 			want = append(want, fmt.Sprint(id, "|", strings.Trim(x, `"`)))
 		}
 	}
-	value, ok := map[string]string{"": "NULL", "tinyint": "IF(x, 'true', 'false')", "decimal": "x + 0e0"}[h.typeOfExtra()]
+	value, ok := map[string]string{"": "NULL", "tinyint": "IF(x, 'true', 'false')", "decimal": "x + 0e0"}[kind]
 	if !ok {
 		value = "x"
 	}
-	present := map[bool]string{true: "FALSE", false: "x IS NOT NULL"}[h.typeOfExtra() == ""]
+	present := map[bool]string{true: "FALSE", false: "x IS NOT NULL"}[kind == ""]
 	h.want("SELECT id, "+value+" FROM items WHERE deleted_at IS NULL AND "+present+" ORDER BY id", strings.Join(want, " "))
 }
 

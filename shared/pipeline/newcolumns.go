@@ -170,11 +170,12 @@ func alterationNotes(changes []mysql.Alteration, done checkpoint) (notes []strin
 	for _, name := range slices.Sorted(maps.Keys(widened)) {
 		change := widened[name]
 		switch note := fmt.Sprintf("column %s was widened from %s to %s", name, change.From, change.To); {
+		case slices.Contains(added, name) && (!change.Outdates || !done.hasOutdatedRows()): // As if it had been added with this type.
 		case change.Outdates && done.SecondReadAll && !done.hasOutdatedRows():
 			notes = append(notes, note+"; the source was read again, to give its rows the API's spelling")
 		case change.Outdates:
 			notes = append(notes, note+"; older rows have MySQL's spelling of their values until the next full read")
-		case !slices.Contains(added, name):
+		default:
 			notes = append(notes, note)
 		}
 	}

@@ -50,6 +50,16 @@ func TestARunThatCannotReloadSaysWhichRowsLackANewColumn(t *testing.T) {
 	w.noted(w.put(`{"o":{"a":1}}`, `{"o":"x"}`), "added to the table: o", notFilled)
 }
 
+func TestTheNoteOnANewColumnDoesNotDependOnTheBatches(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"id":1}`)
+	result := w.put(`{"id":1,"o":true}`, `{"id":2,"o":"x"}`)
+	w.want("SELECT o FROM items ORDER BY id", "true x")
+	if w.noted(result, "added to the table: o"); len(result.Notes) > 1 {
+		t.Errorf("the run says: %q", result.Notes)
+	}
+}
+
 func TestANewFieldCostsNoSecondRead(t *testing.T) {
 	w := newMirror(t, "", creates)
 	w.put(`{"id":1,"o":{"a":1}}`)

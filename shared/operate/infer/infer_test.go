@@ -108,6 +108,8 @@ func TestAnyFieldNameSurvivesTheJobFile(t *testing.T) {
 	})
 }
 
+func TestAFieldNamedStarIsNotEveryField(t *testing.T) { checkDraft(t, "j.yaml", `{"*":[1]}`) }
+
 func FuzzDraft(f *testing.F) {
 	f.Add(`{"data":[{"id":1}],"meta":{"next":"/x?page=2","total":3},"${a}":{"b.c":1.5}}`)
 	f.Fuzz(func(t *testing.T, reply string) {

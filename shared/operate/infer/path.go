@@ -44,7 +44,7 @@ func spell(path job.Path) string {
 	var text strings.Builder
 	for _, key := range path {
 		switch {
-		case bareKey().MatchString(key):
+		case bareKey().MatchString(key) && (key != "*" || len(path) > 1): // By itself, that is every field.
 			text.WriteString("." + key)
 		case strings.Contains(key, "'"):
 			text.WriteString(`["` + key + `"]`)

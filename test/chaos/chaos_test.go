@@ -65,7 +65,9 @@ func undisturbed(t *testing.T, v variant) *baseline {
 		if (deleted == goneRows) != (v.target.gone != "") || (restored == 1) != v.target.marks() {
 			t.Fatalf("undisturbed, %v deletes %d rows and restores %d", v, deleted, restored)
 		}
-		if loads := b.moments[atLoadData]; loads > 0 != v.loadData && !v.reload {
+		// A batch after one that met a row is upserted. Where slices take turns, every batch may be such a one.
+		mayUpsertAll := v.reload || v.source.sideBySide()
+		if loads := b.moments[atLoadData]; loads > 0 && !v.loadData || loads == 0 && v.loadData && !mayUpsertAll {
 			t.Fatalf("undisturbed, %v sends LOAD DATA %d times", v, loads)
 		}
 		b.outcome = o

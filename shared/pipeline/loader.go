@@ -97,7 +97,7 @@ func (j *resolvedJob) newLoader(ctx context.Context, target sink.Sink, stored []
 		err = j.loadShape(ctx)
 	}
 	if stored == nil {
-		l.pending.Fields.Repairs = j.shape.OutdatedBy
+		l.pending.Fields.Repairs = j.outdatedByOther()
 	}
 	if l.committed = l.pending; err != nil {
 		l.close()

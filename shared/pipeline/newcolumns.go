@@ -78,10 +78,18 @@ func (j *resolvedJob) findLoss(ctx context.Context) (mysql.Loss, error) {
 		}
 	}
 	loss, err := mysql.FindLoss(ctx, *table, j.databaseOptions(), columns, shape.Sample)
-	if by := shape.OutdatedBy; by != "" && by != j.run.Claim.LoadID {
+	if j.outdatedByOther() != "" {
 		loss = cmp.Or(loss, mysql.OutdatedRows)
 	}
 	return loss, err
+}
+
+// outdatedByOther returns the load whose outdated rows this one must repair. Its own are left to the next, also after a crash.
+func (j *resolvedJob) outdatedByOther() string {
+	if j.shape.OutdatedBy == j.run.Claim.LoadID {
+		return ""
+	}
+	return j.shape.OutdatedBy
 }
 
 // reliesOnRows reports whether later runs skip the records that have rows, and would repair those rows by reading everything.

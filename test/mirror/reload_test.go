@@ -1,9 +1,15 @@
 package mirror_test
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+
+	"ferry/shared/base/blob"
+	"ferry/shared/pipeline"
 )
 
 // outdating has lists whose last record changes the columns, and with them what the first one's row should hold.
@@ -111,4 +117,27 @@ func TestAFieldOfAnObjectThatWasKeptWholeGetsItsOlderValues(t *testing.T) {
 	w.put(append(records, `{"id":4,"o":{"k7":0}}`)...)
 	w.startsAt("0")
 	w.want("SELECT o_k7 FROM items WHERE id = 2", "7")
+}
+
+// lostAnswer stores a job's shape, and then fails as a crash would.
+type lostAnswer struct{ blob.Dir }
+
+func (s lostAnswer) Put(ctx context.Context, key string, data []byte) error {
+	err := s.Dir.Put(ctx, key, data)
+	if err == nil && strings.HasPrefix(key, "state/shapes/") {
+		return errors.New("crashed")
+	}
+	return err
+}
+
+func TestALoadThatIsResumedBeforeItsFirstCommitStillOutdatesOlderRows(t *testing.T) {
+	w := newSince(t, "", "")
+	w.serve(w.loadFirst(`"o":true`), []string{`{"id":3,"o":"x"}`})
+	run, env := w.next(), w.env()
+	run.Claim.Fence, env.Files = 1, lostAnswer{w.files}
+	_, err := pipeline.Execute(t.Context(), *run, env)
+	w.says(fmt.Sprint(err), "crashed")
+	w.ok(w.resume())
+	w.startsAt("0")
+	w.want("SELECT o FROM items WHERE id = 1", "true")
 }

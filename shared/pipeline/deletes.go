@@ -5,13 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 
 	"ferry/shared/base/fault"
 	"ferry/shared/data/keyset"
-	"ferry/shared/data/record"
-	"ferry/shared/data/transform"
 	"ferry/shared/job"
 	"ferry/shared/sink/mysql"
 )
@@ -26,53 +22,6 @@ type deleteProgress struct {
 func (j *resolvedJob) deletes() *job.Deletes {
 	if table := j.sync.Writer.MySQL; table != nil {
 		return table.Deletes
-	}
-	return nil
-}
-
-func (j *resolvedJob) compileFlag() (err error) {
-	if deletes := j.deletes(); deletes != nil && deletes.When != "" {
-		if j.flag, err = transform.CompileCondition(deletes.When, transform.Options{Zone: j.run.Job.Zone, Now: j.env.Clock.Now(), Params: j.params}); err != nil {
-			return fmt.Errorf("deletes.when: %w", err)
-		}
-	}
-	return nil
-}
-
-// checkFlag reports whether the API says that a record is deleted. One of which that cannot be told is dirty.
-func (j *resolvedJob) checkFlag(rec record.Record) (bool, *record.Reject) {
-	if j.flag == nil {
-		return false, nil
-	}
-	flagged, err := j.flag.Holds(rec.JSON)
-	if err != nil {
-		return false, &record.Reject{Category: record.Transform, Cause: "deletes.when: " + err.Error()}
-	}
-	return flagged, nil
-}
-
-func (j *resolvedJob) isFlagged(rec record.Record) bool {
-	flagged, _ := j.checkFlag(rec)
-	return flagged
-}
-
-// checkFlagFields fails a run whose condition has a field's name as a column might spell it, and so never holds.
-// A field that is merely absent is no fault, as many APIs send the flag only with deleted records.
-func (j *resolvedJob) checkFlagFields(c checkpoint) error {
-	if j.flag == nil || c.Deletes.Flagged || c.Deletes.Unnamed {
-		return nil
-	}
-	sent := slices.Clone(c.Fields.Unmapped)
-	for _, column := range j.columns {
-		if c.Fields.Found[column.Name] > 0 && !column.FromParent {
-			sent = append(sent, strings.Join(column.Path, "."))
-		}
-	}
-	for _, path := range j.flag.Fields() {
-		name := strings.Join(path, ".")
-		if i := slices.IndexFunc(sent, func(field string) bool { return record.SnakeCase(field) == record.SnakeCase(name) }); i >= 0 && !slices.Contains(sent, name) {
-			return fault.Invalidf("deletes.when names the field %q, which no record has, so no row was deleted: write %q, as the API does", name, sent[i])
-		}
 	}
 	return nil
 }

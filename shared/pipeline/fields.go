@@ -32,12 +32,14 @@ type fields struct {
 	// follows a crash cannot work that out, as this run may by then be the last.
 	New []string `json:"new,omitempty"`
 
+	OfFlag []string `json:"ofFlag,omitempty"` // The fields of deletes.when that a record had.
+
 	Altering []mysql.Alteration `json:"altering,omitempty"` // Changes to the table that this load may have made.
 	Altered  []mysql.Alteration `json:"altered,omitempty"`  // Those that it has.
 	Unfilled []string           `json:"unfilled,omitempty"` // Columns that the table had and earlier runs did not write, in rows that this one does not read.
 
 	Outdated bool   `json:"outdated,omitempty"` // A change to the columns has outdated rows that the load had written.
-	Repairs  string `json:"repairs,omitempty"`  // The shape's OutdatedBy when the load began.
+	Repairs  string `json:"repairs,omitempty"`  // As outdatedByOther, when the load began.
 }
 
 // with returns f with one page's counts added.

@@ -110,6 +110,7 @@ func (l *loader) addRecords(ctx context.Context, page source.Page, reloadKeys []
 	l.note(&pending.Result, page.Notes...)
 	l.countSkips(&pending.Result, page.Skipped)
 
+	pending.Fields.OfFlag = l.withFlagFields(pending.Fields.OfFlag, page.Records)
 	found := make([]int64, len(l.columns))
 	l.filling.startPage(pending.Pages, page.Params, page.Bytes)
 	l.sourceKeys = append(l.sourceKeys, page.Keys...)

@@ -463,3 +463,19 @@ func TestAReplaceCountsAMarkedRowThatComesBack(t *testing.T) {
 	w.says(w.load(named(1, 4)).String(), "unchanged 4; restored 1")
 	w.wantNoDiff()
 }
+
+func TestAFlagThatIsSpelledRightlyPassesBesideASimilarField(t *testing.T) {
+	for name, c := range map[string]struct{ when, fields, reader string }{
+		"both spellings are named":     {"is_deleted OR isDeleted", `"isDeleted":false`, `"column": ["id", "name"]`},
+		"the records have it too":      {"meta.gone", `"meta":{"gone":false},"metaGone":1`, `"column": ["id", "name"]`},
+		"a column ignores its case":    {"Name = 'gone'", `"Name":"n"`, `"column": ["id", "name"], "columnCaseSensitivity": false`},
+		"only deleted records have it": {"_deleted", `"deleted":0`, `"column": ["id", "name"]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, items, upsert+`, "deletes": {"when": "`+c.when+`"}`)
+			w.reader = byCursor + ", " + c.reader
+			w.load(numbered(1, 3, `{"id":#,`+c.fields+`}`))
+			w.wantRows(3)
+		})
+	}
+}

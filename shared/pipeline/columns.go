@@ -18,6 +18,7 @@ import (
 type table interface {
 	Offered() []job.Column
 	AddsColumns() bool
+	KeyNames() []string
 	SetFields(ctx context.Context, found []job.Column) error
 	RowColumns() []job.Column
 }
@@ -28,6 +29,9 @@ type matcher struct {
 	fields    *record.Fields
 	started   bool     // It has had a record.
 	unmatched []string // The fields that the table has no column for.
+
+	transformed []job.Path // As transformedFields.
+	withheld    []string   // The columns that those had, and that it no longer fills.
 }
 
 // startMatching begins with the columns of a table, and those that earlier runs matched. It does nothing for a job without "*".
@@ -36,7 +40,7 @@ func (j *resolvedJob) startMatching(t table, earlier map[string]job.Path) error 
 	if !reader.AllFields {
 		return nil
 	}
-	j.matcher = matcher{table: t, fields: record.NewFields(j.readsXML(), reader.IgnoreCase)}
+	j.matcher = matcher{table: t, fields: record.NewFields(j.readsXML(), reader.IgnoreCase), transformed: j.transformedFields()}
 	for i, c := range reader.Columns {
 		name := c.Name
 		if writer != nil {
@@ -56,7 +60,9 @@ func (j *resolvedJob) startMatching(t table, earlier map[string]job.Path) error 
 		if path, known := earlier[c.Name]; known && !c.Discovered {
 			c.Path, c.Discovered = path, true
 		}
-		if c.Discovered {
+		if withheld, err := j.withhold(c); err != nil {
+			return err
+		} else if c.Discovered && !withheld {
 			j.matcher.fields.Restore(c.Name, c.Path)
 		}
 		if i := slices.IndexFunc(columns, func(other job.Column) bool { return other.Name == c.Name }); i >= 0 {
@@ -84,7 +90,7 @@ func (j *resolvedJob) matchFields(ctx context.Context, records iter.Seq2[record.
 		return nil
 	}
 	m.fields.Assign()
-	found := m.fields.Columns()
+	found := slices.DeleteFunc(slices.Clone(m.fields.Columns()), j.isTransformed)
 	if m.table == nil {
 		return j.useColumns(found)
 	}

@@ -90,6 +90,7 @@ func (l *loader) recordFields() {
 	f.Unmapped = l.mergeUnmapped(f.Unmapped, l.unmapped())
 	f.New = slices.DeleteFunc(slices.Clone(f.Unmapped), func(name string) bool { return slices.Contains(l.shape.Unmapped, name) })
 	l.recordNewColumns(f)
+	l.note(&l.pending.Result, l.matcher.withheldNote()...)
 }
 
 // expectedColumns returns the places of the columns that nearly every record of earlier runs had.

@@ -121,7 +121,7 @@ func (j *resolvedJob) preview(ctx context.Context, report *mysql.Report, limit i
 	if seen.Unmapped = j.mergeUnmapped(nil, j.unmapped()); v.Records > 0 {
 		v.Notes = append(v.Notes, j.absentColumns(seen, int64(v.Records))...)
 	}
-	v.Notes = append(append(v.Notes, unmappedNote(seen.Unmapped)...), report.Warnings...)
+	v.Notes = slices.Concat(v.Notes, unmappedNote(seen.Unmapped), j.matcher.withheldNote(), report.Warnings)
 	recordColumns := fieldColumns(j.columns)
 	if v.Records > 0 && recordColumns != nil && !slices.ContainsFunc(recordColumns, func(i int) bool { return seen.Found[j.columns[i].Name] > 0 }) {
 		return v, j.noField(v.Records)

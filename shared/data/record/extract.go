@@ -24,6 +24,7 @@ type Extractor struct {
 	ignoreCase   bool
 	xml          bool
 	root, parent *node
+	hidden       []hiddenField
 
 	row      []Value
 	found    []bool
@@ -84,6 +85,11 @@ func (e *Extractor) Extract(rec Record, params string) ([]Value, *Reject) {
 		}
 		if column.Decode != nil {
 			e.row[i] = decode(column.Decode, e.row[i])
+		}
+	}
+	for _, h := range e.hidden {
+		if value := &e.row[h.column]; value.Kind == JSON {
+			value.Text = e.without(gjson.Parse(value.Text), h.path)
 		}
 	}
 	return e.row, e.reject

@@ -79,6 +79,14 @@ func (l *layout) checkNamedKey(s *settings) error {
 		fault.Remedy("correct primaryKey, alter the table's key, or drop the table and let the job create it"))
 }
 
+// keyNames returns the columns by which a record finds its row. With no layout, the table is yet to be created.
+func (s *settings) keyNames(l *layout) []string {
+	if l == nil {
+		return s.Key
+	}
+	return columnNames(l.keyColumns())
+}
+
 func (l *layout) keyColumns() []*column {
 	return collect.Map(l.key, func(place int) *column { return l.filled[place] })
 }

@@ -134,6 +134,9 @@ func (s *settings) AddsColumns() bool { return s.adds }
 // RowColumns returns the columns that a row must have now.
 func (s *settings) RowColumns() []job.Column { return s.Source }
 
+// KeyNames is as Sink.KeyNames.
+func (r *Report) KeyNames() []string { return r.keyNames(r.layout) }
+
 // setFields takes the columns that "*" has found, which a table that is yet to be created gets all of.
 func (s *settings) setFields(found []job.Column, tableExists bool) error {
 	if s.found = append([]job.Column{}, found...); tableExists {

@@ -109,7 +109,7 @@ func (s *Sink) HasWholeKey(row []record.Value) bool {
 func (s *Sink) Comparable(place int) bool { return s.layout.filled[place].readsBack() }
 
 // KeyNames returns the names of the columns of Key.
-func (s *Sink) KeyNames() []string { return columnNames(s.layout.keyColumns()) }
+func (s *Sink) KeyNames() []string { return s.keyNames(s.layout) }
 
 func (s *settings) expandDeletes() (err error) {
 	if s.Deletes != nil {

@@ -1,0 +1,94 @@
+package mirror_test
+
+import (
+	"strings"
+	"testing"
+)
+
+// hash has the job name a field, and load its hash into the column "hashed".
+func (w *world) hash(field, transformer string) {
+	w.reader, w.writer = byCursor+`, "column": ["`+field+`", "*"]`, strings.Replace(creates, `"*"`, `"hashed", "*"`, 1)
+	w.transformer = `"transformer": ` + transformer + `,`
+}
+
+const digest = `[{"name": "dx_digest", "parameter": {"columnIndex": 0, "paras": ["md5", "toLowerCase"]}}]`
+
+func TestATransformedFieldGivesItsOldColumnNoPlainValues(t *testing.T) {
+	for name, c := range map[string]struct{ schema, field, transformer, column, value string }{
+		"a step":         {"", "mail", digest, "mail", `"#"`},
+		"a query":        {"", "mail", `{"transformSql": "SELECT MD5(mail) FROM src"}`, "mail", `"#"`},
+		"a user's table": {"CREATE TABLE items (id INT PRIMARY KEY, mail TEXT, hashed TEXT)", "mail", digest, "mail", `"#"`},
+		"a spread field": {"", "mail", digest, "mail_to", `{"to":"#"}`},
+		"a nested field": {"", "mail.to", digest, "mail_to", `{"to":"#"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newMirror(t, c.schema, creates)
+			mail := func(id, text string) string {
+				return `{"id":` + id + `,"mail":` + strings.Replace(c.value, "#", text, 1) + `}`
+			}
+			w.put(mail("1", "old"))
+			w.hash(c.field, c.transformer)
+			w.noted(w.put(mail("1", "secret"), mail("2", "secret")), "no longer filled: "+c.column+";", "drop")
+			w.put(mail("1", "secret"), mail("2", "secret"))
+			w.want("SELECT "+c.column+", LENGTH(hashed) FROM items ORDER BY id", "old|32 NULL|32")
+			w.wantNoDiff()
+
+			w.Exec("ALTER TABLE items DROP " + c.column)
+			if result := w.put(mail("1", "secret")); len(result.Notes) > 0 {
+				t.Errorf("the run says: %q", result.Notes)
+			}
+			w.want("SELECT * FROM items WHERE id = 1", "1|"+w.Text("SELECT hashed FROM items WHERE id = 2"))
+		})
+	}
+}
+
+func TestAFieldThatATransformOnlySelectsKeepsItsOldColumn(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"id":1,"mail":"old"}`)
+	w.hash("mail", `{"transformSql": "SELECT mail FROM src WHERE mail <> ''"}`)
+	w.put(`{"id":1,"mail":"new"}`)
+	w.want("SELECT mail, hashed FROM items", "new|new")
+}
+
+func TestATransformedFieldDoesNotFillItsOldKeyColumn(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"id":"old"}`)
+	w.hash("id", digest)
+	w.serve([]string{`{"id":"secret"}`})
+	w.fails("key column id", "transform")
+	w.want("SELECT id FROM items", "old")
+
+	w.reader, w.writer = byCursor+`, "column": ["id", "id", "*"]`, strings.Replace(creates, `"*"`, `"hashed", "id", "*"`, 1)
+	w.put(`{"id":"plain"}`)
+	w.want("SELECT id FROM items WHERE hashed = MD5(id)", "plain")
+}
+
+func TestATransformedFieldIsLeftOutOfAColumnThatHoldsItsObject(t *testing.T) {
+	wide := strings.Join(numbered(1, 200, `,"f#":1`), "")
+	for name, c := range map[string]struct{ first, field, next, held, want string }{
+		"an object":  {`"o":null`, "o.mail", `"o":{"mail":"secret", "n":1}`, "JSON_KEYS(o)", `["n"]`},
+		"a list":     {`"o":[]`, "o.1.mail", `"o":[{"mail":"kept"},{"mail":"secret"}]`, "JSON_EXTRACT(o, '$')", `[{"mail": "kept"}, {}]`},
+		"an element": {`"o":[]`, "o.0", `"o":["secret",7]`, "JSON_EXTRACT(o, '$')", `[null, 7]`},
+		"the record": {`"o":1` + wide, "mail", `"mail":"secret"`, "JSON_KEYS(record)", `["id"]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newMirror(t, "", creates)
+			w.put(`{"id":1,` + c.first + `}`)
+			w.hash(c.field, digest)
+			w.put(`{"id":1,` + c.next + `}`)
+			w.want("SELECT "+c.held+", hashed = MD5('secret') FROM items", c.want+"|1")
+			w.wantNoDiff()
+		})
+	}
+}
+
+func TestAFieldInsideATransformedOneGetsNoNewColumn(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"id":1,"o":{"n":1,"mail":"old"}}`)
+	w.hash("o", digest)
+	w.reader, w.writer = strings.Replace(w.reader, `"*"`, `"o.n", "*"`, 1), strings.Replace(w.writer, `"*"`, `"o_n", "*"`, 1)
+	w.put(`{"id":1,"o":{"n":2,"mail":"secret","phone":"secret"}}`)
+	w.wantColumns("id:bigint o_n:bigint o_mail:text hashed:text")
+	w.want("SELECT o_n, o_mail FROM items", "2|old")
+	w.wantNoDiff()
+}

@@ -110,3 +110,18 @@ func TestAFirstLoadTellsOfRecordsThatShareAKey(t *testing.T) {
 		t.Errorf("a reload gives %v", result)
 	}
 }
+
+// A stream inherits such a key from the top of its source file, and so does a job from a recipe.
+func TestAPrimaryKeyOfWhichAUsersTableTakesNothingIsIgnored(t *testing.T) {
+	for _, c := range []struct{ columns, create string }{{`"*"`, "true"}, {`"code", "name"`, "false"}} {
+		t.Run(c.columns, func(t *testing.T) {
+			writer := upsert + `, "createTable": ` + c.create + `, "column": [` + c.columns + `], "primaryKey": `
+			w := newWorld(t, "CREATE TABLE items (code INT PRIMARY KEY, name TEXT)", writer+`["id"]`)
+			w.reader = byCursor + `, "column": [` + c.columns + `]`
+			w.load(numbered(1, 2, `{"code":#,"name":"n#"}`))
+			w.wantRows(2)
+			w.writer = writer + `["shop", "code"]`
+			w.fails("tells its rows apart by (code)")
+		})
+	}
+}

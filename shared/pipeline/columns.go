@@ -30,8 +30,8 @@ type matcher struct {
 	started   bool     // It has had a record.
 	unmatched []string // The fields that the table has no column for.
 
-	transformed []job.Path // As transformedFields.
-	withheld    []string   // The columns that those had, and that it no longer fills.
+	transformed record.Hidden // As transformedFields.
+	withheld    []string      // The columns that those had, and that it no longer fills.
 }
 
 // startMatching begins with the columns of a table, and those that earlier runs matched. It does nothing for a job without "*".

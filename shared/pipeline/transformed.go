@@ -13,7 +13,8 @@ import (
 // changes, not even one that had it before the job named the field.
 
 // transformedFields returns the named fields that no result of the transform has unchanged.
-func (j *resolvedJob) transformedFields() (paths []job.Path) {
+func (j *resolvedJob) transformedFields() record.Hidden {
+	var paths []job.Path
 	for _, c := range j.sync.Reader.Columns {
 		passes := func(result job.Column) bool {
 			return !result.Discovered && !result.FromParent && result.Decode == nil && slices.Equal(result.Path, c.Path)
@@ -22,13 +23,11 @@ func (j *resolvedJob) transformedFields() (paths []job.Path) {
 			paths = append(paths, c.Path)
 		}
 	}
-	return paths
+	return record.NewHidden(paths, j.readsXML(), j.sync.Reader.IgnoreCase)
 }
 
 // isTransformed reports whether the field of a column from "*" is a transformed one, or lies inside one.
-func (j *resolvedJob) isTransformed(c job.Column) bool {
-	return slices.ContainsFunc(j.matcher.transformed, func(field job.Path) bool { return record.IsWithin(c.Path, field, j.sync.Reader.IgnoreCase) })
-}
+func (j *resolvedJob) isTransformed(c job.Column) bool { return j.matcher.transformed.Covers(c.Path) }
 
 // withhold leaves a column that "*" has filled as it is, if its field is now transformed.
 func (j *resolvedJob) withhold(c job.Column) (withheld bool, _ error) {

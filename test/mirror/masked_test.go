@@ -1,6 +1,8 @@
 package mirror_test
 
 import (
+	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 )
@@ -91,4 +93,43 @@ func TestAFieldInsideATransformedOneGetsNoNewColumn(t *testing.T) {
 	w.wantColumns("id:bigint o_n:bigint o_mail:text hashed:text")
 	w.want("SELECT o_n, o_mail FROM items", "2|old")
 	w.wantNoDiff()
+}
+
+// serveXML has the API answer with these elements. It comes after the reader is set.
+func (w *world) serveXML(items string) {
+	w.reader = strings.Replace(w.reader, byCursor, `"resultType": "xml", "resultChannel": "items.item"`, 1)
+	w.answer(func(out http.ResponseWriter, _ *http.Request) { fmt.Fprintf(out, "<items>%s</items>", items) })
+}
+
+func TestATransformedKeyWithADotGetsNoPlainColumn(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.hash("user.mail", digest)
+	w.put(`{"id":1,"user.mail":"secret"}`)
+	w.wantColumns("hashed:text id:bigint")
+
+	w.put(`{"id":1,"user.mail":"secret","":1}`) // No column can be named for the last key.
+	w.want("SELECT JSON_KEYS(record), hashed = MD5('secret') FROM items", `["", "id"]|1`)
+}
+
+func TestATransformedXMLFieldGetsNoPlainColumnHoweverItIsSpelled(t *testing.T) {
+	wide := strings.Join(numbered(1, 200, `<f#>1</f#>`), "")
+	for name, c := range map[string]struct{ field, item, kept string }{
+		"an attribute":          {"@mail", `<item mail="secret"><n>kept</n>`, "n"},
+		"a prefix":              {"x:mail", `<item xmlns:x="urn:x"><n>kept</n><x:mail>secret</x:mail>`, "n"},
+		"text":                  {"mail.#text", `<item><n>kept</n><mail>secret</mail>`, "n"},
+		"text and an attribute": {"mail.#text", `<item><mail kind="kept">secret</mail>`, "mail_kind"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newMirror(t, "", creates)
+			w.hash(c.field, digest)
+			for _, more := range []string{"", wide} {
+				w.serveXML(c.item + "<id>1</id>" + more + "</item>")
+				w.put()
+				w.want("SELECT "+c.kept+", hashed = MD5('secret') FROM items", "kept|1")
+				if row := w.Rows("SELECT * FROM items")[0]; strings.Contains(row, "secret") {
+					t.Fatalf("the row is %.300s", row)
+				}
+			}
+		})
+	}
 }

@@ -54,7 +54,7 @@ func NewExtractor(columns []job.Column, ignoreCase bool) *Extractor {
 		}
 		e.plant(tree, column.Path, i)
 		if len(column.Path) > 1 && !column.Discovered {
-			dotted := e.reach(tree, job.Path{strings.Join(column.Path, ".")})
+			dotted := e.reach(tree, asOneKey(column.Path))
 			dotted.fallback = append(dotted.fallback, i)
 		}
 	}

@@ -27,6 +27,8 @@ func Lookup(json string, path job.Path) gjson.Result {
 	return found
 }
 
+func asOneKey(path job.Path) job.Path { return job.Path{strings.Join(path, ".")} }
+
 // FromResult turns a JSON value into a cell. An absent value is NULL.
 func FromResult(r gjson.Result) Value {
 	switch r.Type {

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ferry/shared/data/xmljson"
+	"ferry/shared/job"
 )
 
 // ExpectXML says that the records were converted from XML. A column then takes an element's text
@@ -14,11 +15,8 @@ import (
 func (e *Extractor) ExpectXML() {
 	e.xml = true
 	for i, column := range e.columns {
-		plain := slices.Clone(column.Path)
-		for j, key := range plain {
-			plain[j] = strings.TrimPrefix(key[strings.IndexByte(key, ':')+1:], "@")
-		}
-		if last := len(plain) - 1; last >= 0 && plain[last] == xmljson.TextKey {
+		plain := withoutMarkup(column.Path)
+		if last := len(plain) - 1; last >= 0 && isOnlyText(plain[last:]) {
 			plain = plain[:last]
 		}
 		if slices.Equal(plain, column.Path) {
@@ -32,6 +30,18 @@ func (e *Extractor) ExpectXML() {
 		n.fallback = append(n.fallback, i)
 	}
 }
+
+// withoutMarkup returns a path less its prefixes and the signs of its attributes.
+func withoutMarkup(path job.Path) job.Path {
+	plain := slices.Clone(path)
+	for i, key := range plain {
+		plain[i] = strings.TrimPrefix(key[strings.IndexByte(key, ':')+1:], "@")
+	}
+	return plain
+}
+
+// isOnlyText reports whether a path leads from an element to its own text.
+func isOnlyText(path job.Path) bool { return len(path) == 1 && path[0] == xmljson.TextKey }
 
 var textPath = gjson.Escape(xmljson.TextKey)
 

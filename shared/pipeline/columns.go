@@ -60,9 +60,12 @@ func (j *resolvedJob) startMatching(t table, earlier map[string]job.Path) error 
 		if path, known := earlier[c.Name]; known && !c.Discovered {
 			c.Path, c.Discovered = path, true
 		}
-		if withheld, err := j.withhold(c); err != nil {
+		if err := j.matcher.checkKey(c); err != nil {
 			return err
-		} else if c.Discovered && !withheld {
+		}
+		if j.isTransformed(c) {
+			j.matcher.withhold(c.Name)
+		} else if c.Discovered {
 			j.matcher.fields.Restore(c.Name, c.Path)
 		}
 		if i := slices.IndexFunc(columns, func(other job.Column) bool { return other.Name == c.Name }); i >= 0 {
@@ -93,6 +96,9 @@ func (j *resolvedJob) matchFields(ctx context.Context, records iter.Seq2[record.
 	found := slices.DeleteFunc(slices.Clone(m.fields.Columns()), j.isTransformed)
 	if m.table == nil {
 		return j.useColumns(found)
+	}
+	if err := m.checkKey(m.fields.Columns()...); err != nil {
+		return err
 	}
 	if err := m.table.SetFields(ctx, found); err != nil {
 		return err

@@ -29,18 +29,23 @@ func (j *resolvedJob) transformedFields() record.Hidden {
 // isTransformed reports whether the field of a column from "*" is a transformed one, or lies inside one.
 func (j *resolvedJob) isTransformed(c job.Column) bool { return j.matcher.transformed.Covers(c.Path) }
 
-// withhold leaves a column that "*" has filled as it is, if its field is now transformed.
-func (j *resolvedJob) withhold(c job.Column) (withheld bool, _ error) {
-	if !j.isTransformed(c) {
-		return false, nil
+// checkKey refuses a key that "*" would fill with a transformed field, or with an object that holds one.
+// Without the field, the key would no longer tell the records apart.
+func (m matcher) checkKey(columns ...job.Column) error {
+	for _, c := range columns {
+		holds := c.Discovered && (m.transformed.Covers(c.Path) || m.transformed.Inside(c.Path) != nil)
+		if holds && slices.ContainsFunc(m.table.KeyNames(), func(name string) bool { return strings.EqualFold(name, c.Name) }) {
+			return fault.Invalidf("key column %s holds the plain value of the field %q, which the job now transforms, in whole or in part: "+
+				"to go on filling it, name that field for that column too; otherwise give the table another key", c.Name, fieldName(c))
+		}
 	}
-	if slices.ContainsFunc(j.matcher.table.KeyNames(), func(name string) bool { return strings.EqualFold(name, c.Name) }) {
-		return false, fault.Invalidf("key column %s holds the plain value of the field %q, which the job now transforms: "+
-			"to go on filling it, name the field once more, for that column; otherwise give the table another key", c.Name, fieldName(c))
-	}
-	j.matcher.fields.Exclude(c.Name, job.Column{})
-	j.matcher.withheld = append(j.matcher.withheld, c.Name)
-	return true, nil
+	return nil
+}
+
+// withhold leaves a column that "*" has filled as it is.
+func (m *matcher) withhold(column string) {
+	m.fields.Exclude(column, job.Column{})
+	m.withheld = append(m.withheld, column)
 }
 
 func (m matcher) withheldNote() []string {

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"ferry/shared/base/blob"
 )
 
 // hash has the job name a field, and load its hash into the column "hashed".
@@ -132,4 +134,20 @@ func TestATransformedXMLFieldGetsNoPlainColumnHoweverItIsSpelled(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestATransformedFieldIsNotCutOutOfAKeyThatHoldsItsObject(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.put(`{"id":{"oid":"a"}}`, `{"id":{"oid":"b"}}`)
+	w.hash("id.oid", digest)
+	w.fails("key column id", "transforms")
+	w.wantRows(2)
+
+	w.Exec("DROP TABLE items")
+	w.files = blob.NewDir(t.TempDir())
+	w.fails("key column id")
+
+	w.reader, w.writer = byCursor+`, "column": ["id.oid", "id", "*"]`, strings.Replace(creates, `"*"`, `"hashed", "id", "*"`, 1)
+	w.ok(w.try())
+	w.wantRows(2)
 }

@@ -125,3 +125,20 @@ func TestAPrimaryKeyOfWhichAUsersTableTakesNothingIsIgnored(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUnfilledPrimaryKeyIsJudgedByWhoMadeTheTable(t *testing.T) {
+	t.Run("a user, who lets it grow", func(t *testing.T) {
+		w := newMirror(t, "CREATE TABLE items (code INT PRIMARY KEY)", creates+`, "newColumns": "add"`)
+		w.put(`{"code":1,"name":"n"}`)
+		w.want("SELECT code, name FROM items", "1|n")
+		w.serve([]string{`{"code":1,"id":1}`, `{"code":1,"id":2}`})
+		w.fails("tells its rows apart by (code)")
+	})
+	t.Run("the job, which adds no columns", func(t *testing.T) {
+		w := newMirror(t, "", creates)
+		w.put(`{"id":1}`)
+		w.writer = byName + `, "createTable": true, "primaryKey": ["uuid"], "newColumns": "note"`
+		w.serve([]string{`{"id":1,"uuid":"a"}`, `{"id":1,"uuid":"b"}`})
+		w.fails("tells its rows apart by (id)")
+	})
+}

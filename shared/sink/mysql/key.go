@@ -65,13 +65,14 @@ func (l *layout) chooseKey(s *settings) {
 }
 
 // checkNamedKey refuses a table that would make one row of records which the job's primaryKey tells apart.
-// In insert mode each of those is dirty. A key of which the table can take no column is meant for other tables, as a source's may be.
+// In insert mode each of those is dirty. In a table that the job did not create, a key of which it fills no column
+// is meant for other tables, as a source's may be.
 func (l *layout) checkNamedKey(s *settings) error {
 	holdsAll := func(key uniqueKey) bool {
 		return slices.ContainsFunc(key.columns, func(c *column) bool { return c == nil || c.generated }) ||
 			!slices.ContainsFunc(s.Key, func(name string) bool { return !slices.Contains(key.columns, l.column(name)) })
 	}
-	applies := s.adds || slices.ContainsFunc(s.Key, func(name string) bool { return l.fills(l.column(name)) })
+	applies := s.mayHaveCreated(l.table) || slices.ContainsFunc(s.Key, func(name string) bool { return l.fills(l.column(name)) })
 	if !applies || l.index.columns == nil || s.Mode == job.Insert || slices.ContainsFunc(l.keys, holdsAll) {
 		return nil
 	}

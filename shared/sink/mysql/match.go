@@ -110,10 +110,15 @@ func (s *settings) match(t *table) {
 		}
 	}
 	for i, c := range s.Columns {
-		if t.column(c.Name) == nil && !s.readOnly && (s.adds && s.ByName || !s.Source[i].Discovered && s.Create && strings.HasPrefix(t.comment, createdComment)) {
+		if t.column(c.Name) == nil && !s.readOnly && (s.adds && s.ByName || !s.Source[i].Discovered && s.mayHaveCreated(t)) {
 			t.columns = append(t.columns, &column{columnType: parseType("longtext", portableCollation), name: c.Name, nullable: true, missing: true})
 		}
 	}
+}
+
+// mayHaveCreated reports whether the job creates its table, and Ferry made this one.
+func (s *settings) mayHaveCreated(t *table) bool {
+	return s.Create && strings.HasPrefix(t.comment, createdComment)
 }
 
 func (s *settings) offer(t *table) {

@@ -59,25 +59,38 @@ func (j *resolvedJob) checkFlagFields(c checkpoint) error {
 	if j.flag == nil || c.Deletes.Flagged || c.Deletes.Unnamed {
 		return nil
 	}
-	named, sent := collect.Map(j.flag.Fields(), dotted), slices.Clone(c.Fields.Unmapped)
+	var taken []string
 	for _, column := range j.columns {
 		if c.Fields.Found[column.Name] > 0 && !column.FromParent {
-			sent = append(sent, dotted(column.Path))
+			taken = append(taken, dotted(column.Path))
 		}
 	}
+	named, sent := collect.Map(j.flag.Fields(), dotted), slices.Concat(c.Fields.Unmapped, taken)
 	for _, name := range named {
-		alike := slices.DeleteFunc(slices.Clone(sent), func(field string) bool { return !mayMisspell(name, field) })
-		isNamed := func(field string) bool { return slices.Contains(named, field) }
-		if len(alike) > 0 && !slices.Contains(c.Fields.OfFlag, name) && !slices.ContainsFunc(alike, isNamed) {
-			return fault.Invalidf("deletes.when names the field %q, which no record has, so no row was deleted: write %q, as the API does", name, alike[0])
+		isAlike := func(field string) bool { return j.mayMisspell(name, field) }
+		if slices.ContainsFunc(c.Fields.OfFlag, isAlike) {
+			continue
+		}
+		const never = "deletes.when names the field %q, which no record has, so no row was deleted: "
+		alike := slices.DeleteFunc(slices.Clone(sent), func(field string) bool { return !isAlike(field) })
+		if len(alike) > 0 && !slices.ContainsFunc(alike, func(field string) bool { return slices.Contains(named, field) }) {
+			return fault.Invalidf(never+"write %q, as the API does", name, alike[0])
+		}
+		if slices.Contains(taken, name) && (j.sync.Reader.IgnoreCase || j.readsXML()) { // A column then takes other spellings too.
+			return fault.Invalidf(never+"write it as the API does, in the same letter case and with no @ or prefix of XML", name)
 		}
 	}
 	return nil
 }
 
-// mayMisspell reports whether a name could have been meant for a field. Nobody adds a sign by mistake, as in _deleted or @removed.
-func mayMisspell(name, field string) bool {
-	addsSign := strings.IndexAny(name, "_@$") == 0 && !strings.HasPrefix(field, name[:1])
+// mayMisspell reports whether a name could have been meant for a field. Nobody adds a sign by mistake, as in _deleted or @removed,
+// but for the @ with which a column may spell an attribute of XML.
+func (j *resolvedJob) mayMisspell(name, field string) bool {
+	signs := "_$@"
+	if j.readsXML() {
+		signs = "_$"
+	}
+	addsSign := strings.IndexAny(name, signs) == 0 && !strings.HasPrefix(field, name[:1])
 	return !addsSign && record.SnakeCase(name) == record.SnakeCase(field)
 }
 

@@ -479,3 +479,21 @@ func TestAFlagThatIsSpelledRightlyPassesBesideASimilarField(t *testing.T) {
 		})
 	}
 }
+
+func TestAFlagThatOnlyAColumnWouldFindFailsTheRun(t *testing.T) {
+	const xml = `<item gone="true"><id>1</id><name>n</name></item>`
+	for name, c := range map[string]struct{ when, reader, xml, remedy string }{
+		"an attribute":               {"`@gone`", `"column": ["id", "name"]`, xml, `write "gone"`},
+		"an attribute with a column": {"`@gone`", `"column": ["id", "@gone"]`, xml, "write it as the API does"},
+		"another letter case":        {"gone", `"column": ["id", "gone"], "columnCaseSensitivity": false`, "", "write it as the API does"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, items, upsert+`, "deletes": {"when": "`+c.when+`"}`)
+			w.reader = byCursor + ", " + c.reader
+			if w.serve([]string{`{"id":1,"Gone":true}`}); c.xml != "" {
+				w.serveXML(c.xml)
+			}
+			w.fails("which no record has", c.remedy)
+		})
+	}
+}

@@ -22,8 +22,8 @@ const (
 	longLoadRows      = 1_000_000
 	longLoadBatchRows = 3000
 
-	// readingBatchRows is for batches that are mostly unchanged. Reading gains nothing from more, and takes memory of its own.
-	readingBatchRows = 3500
+	// readingBatchRows is for batches that are mostly unchanged. Reading takes memory of its own.
+	readingBatchRows = 5000
 
 	// idleBatchRows is enough when the server has nothing to do, so that little is left to write when a slow source ends.
 	idleBatchRows = 1000

@@ -43,6 +43,7 @@ type comparer struct {
 	rows    []comparison
 	byKey   map[string]int // The first row with each key.
 	found   int            // The keys that the table has.
+	likely  int            // The row after the last that was found.
 	missing []string       // The keys that were looked up one by one.
 	cells   []string
 	literal [2][]byte
@@ -72,7 +73,7 @@ func (c *comparer) start(l *layout, b *batch) {
 		c.byKey = make(map[string]int, len(b.rows))
 	}
 	clear(c.byKey)
-	c.layout, c.batch, c.found, c.missing = l, b, 0, c.missing[:0]
+	c.layout, c.batch, c.found, c.likely, c.missing = l, b, 0, 0, c.missing[:0]
 	c.rows = slices.Grow(c.rows[:0], len(b.rows))[:len(b.rows)]
 	for i := range slices.Backward(c.rows) {
 		if c.rows[i] = (comparison{first: i}); !b.rows[i].nullKey {
@@ -205,7 +206,7 @@ func (c *comparer) match(stored []byte) {
 		key = c.fields[place].appendCell(appendComma(key, i), c.cells[place])
 	}
 	c.literal[0] = key
-	i, wanted := c.byKey[view(key)]
+	i, wanted := c.find(key)
 	if !wanted || c.rows[i].state != rowMissing {
 		return
 	}
@@ -220,6 +221,18 @@ func (c *comparer) match(stored []byte) {
 			row.state = rowSame
 		}
 	}
+}
+
+// find returns the batch's first row with a key. The table's rows often come in the batch's order, which spares the map.
+func (c *comparer) find(key []byte) (first int, ok bool) {
+	if i := c.likely; i < len(c.rows) && !c.batch.rows[i].nullKey && bytes.Equal(c.batch.key(i), key) {
+		c.likely++
+		return c.rows[i].first, true
+	}
+	if first, ok = c.byKey[view(key)]; ok {
+		c.likely = first + 1
+	}
+	return first, ok
 }
 
 // differs reports whether writing a row's text would change one of the cells, and notes which.

@@ -120,10 +120,10 @@ func (s *Sink) checkZone(ctx context.Context, sess *session) error {
 func (s *Sink) NewBatch() sink.Batch {
 	b := &batch{sink: s, maxRows: defaultBatchRows}
 	switch {
-	case s.strategy.mostlySkipped.Load():
-		b.maxRows = readingBatchRows
 	case s.queuedRows > longLoadRows:
 		b.maxRows = longLoadBatchRows
+	case s.strategy.mostlySkipped.Load():
+		b.maxRows = readingBatchRows
 	}
 	if len(s.spare) > 0 {
 		if spare := pop(&s.spare); spare.maxRows == b.maxRows {
@@ -131,6 +131,9 @@ func (s *Sink) NewBatch() sink.Batch {
 		}
 	}
 	b.reset(s.zone)
+	if b.text == nil && s.queuedRows >= b.maxRows { // Growing it row by row would allocate five times as much.
+		b.text = make([]byte, 0, b.maxRows*bytesPerRow)
+	}
 	return b
 }
 

@@ -142,3 +142,12 @@ func TestAnUnfilledPrimaryKeyIsJudgedByWhoMadeTheTable(t *testing.T) {
 		w.fails("tells its rows apart by (id)")
 	})
 }
+
+func TestAPrimaryKeyThatNamesAColumnWithNoFieldIsIgnored(t *testing.T) {
+	w := newMirror(t, "CREATE TABLE items (code INT PRIMARY KEY, id INT)", creates+`, "preSql": ["DELETE FROM items"]`)
+	w.put(`{"code":1}`, `{"code":2}`)
+	w.wantNoDiff()
+	w.serve([]string{`{"code":1,"id":1}`, `{"code":1,"id":2}`})
+	w.fails("tells its rows apart by (code)")
+	w.want("SELECT code, id FROM items ORDER BY code", "1|NULL 2|NULL")
+}

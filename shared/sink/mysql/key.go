@@ -72,7 +72,12 @@ func (l *layout) checkNamedKey(s *settings) error {
 		return slices.ContainsFunc(key.columns, func(c *column) bool { return c == nil || c.generated }) ||
 			!slices.ContainsFunc(s.Key, func(name string) bool { return !slices.Contains(key.columns, l.column(name)) })
 	}
-	applies := s.mayHaveCreated(l.table) || slices.ContainsFunc(s.Key, func(name string) bool { return l.fills(l.column(name)) })
+	fills := func(name string) bool {
+		c := l.column(name)
+		assumed := s.ByName && s.found == nil && !s.names(name) // Only records can tell whether "*" has a field for it.
+		return l.fills(c) && (!assumed || slices.Contains(l.index.columns, c))
+	}
+	applies := s.mayHaveCreated(l.table) || slices.ContainsFunc(s.Key, fills)
 	if !applies || l.index.columns == nil || s.Mode == job.Insert || slices.ContainsFunc(l.keys, holdsAll) {
 		return nil
 	}

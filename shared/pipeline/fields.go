@@ -33,6 +33,7 @@ type fields struct {
 	New []string `json:"new,omitempty"`
 
 	OfFlag []string `json:"ofFlag,omitempty"` // The fields of deletes.when that a record had.
+	Taken  []string `json:"taken,omitempty"`  // With deletes.when, the fields that columns took from a record, as the columns spell them.
 
 	Altering []mysql.Alteration `json:"altering,omitempty"` // Changes to the table that this load may have made.
 	Altered  []mysql.Alteration `json:"altered,omitempty"`  // Those that it has.
@@ -89,6 +90,9 @@ func (l *loader) recordFields() {
 	}
 	f.Unmapped = l.mergeUnmapped(f.Unmapped, l.unmapped())
 	f.New = slices.DeleteFunc(slices.Clone(f.Unmapped), func(name string) bool { return slices.Contains(l.shape.Unmapped, name) })
+	if l.results == nil {
+		f.Taken = l.withTakenFields(f.Taken)
+	}
 	l.recordNewColumns(f)
 	l.note(&l.pending.Result, l.matcher.withheldNote()...)
 }

@@ -52,6 +52,19 @@ func (j *resolvedJob) withFlagFields(names []string, records []record.Record) []
 	return names
 }
 
+// withTakenFields adds to some names those of the fields that columns have taken from a record.
+func (j *resolvedJob) withTakenFields(names []string) []string {
+	if j.flag == nil {
+		return names
+	}
+	for i, column := range j.columns {
+		if name := dotted(column.Path); j.extractor.Met(i) && !column.FromParent && !slices.Contains(names, name) {
+			names = append(slices.Clip(names), name)
+		}
+	}
+	return names
+}
+
 // checkFlagFields fails a run whose condition has a field's name as a column might spell it, and so never holds.
 // A field that is merely absent is no fault, as many APIs send the flag only with deleted records.
 // Nor is a condition with both spellings, which the streams of a source may share.
@@ -59,13 +72,7 @@ func (j *resolvedJob) checkFlagFields(c checkpoint) error {
 	if j.flag == nil || c.Deletes.Flagged || c.Deletes.Unnamed {
 		return nil
 	}
-	var taken []string
-	for _, column := range j.columns {
-		if c.Fields.Found[column.Name] > 0 && !column.FromParent {
-			taken = append(taken, dotted(column.Path))
-		}
-	}
-	named, sent := collect.Map(j.flag.Fields(), dotted), slices.Concat(c.Fields.Unmapped, taken)
+	named, sent := collect.Map(j.flag.Fields(), dotted), slices.Concat(c.Fields.Unmapped, c.Fields.Taken)
 	for _, name := range named {
 		isAlike := func(field string) bool { return j.mayMisspell(name, field) }
 		if slices.ContainsFunc(c.Fields.OfFlag, isAlike) {
@@ -76,7 +83,7 @@ func (j *resolvedJob) checkFlagFields(c checkpoint) error {
 		if len(alike) > 0 && !slices.ContainsFunc(alike, func(field string) bool { return slices.Contains(named, field) }) {
 			return fault.Invalidf(never+"write %q, as the API does", name, alike[0])
 		}
-		if slices.Contains(taken, name) && (j.sync.Reader.IgnoreCase || j.readsXML()) { // A column then takes other spellings too.
+		if slices.Contains(c.Fields.Taken, name) && (j.sync.Reader.IgnoreCase || j.readsXML()) { // A column then takes other spellings too.
 			return fault.Invalidf(never+"write it as the API does, in the same letter case and with no @ or prefix of XML", name)
 		}
 	}

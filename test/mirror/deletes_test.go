@@ -497,3 +497,23 @@ func TestAFlagThatOnlyAColumnWouldFindFailsTheRun(t *testing.T) {
 		})
 	}
 }
+
+func TestAFlagWhoseColumnARequestParameterFillsPasses(t *testing.T) {
+	for name, xml := range map[string]string{"any letter case": "", "XML": "<item><id>1</id></item>"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, items, upsert+`, "deletes": {"when": "name = 'gone'"}`)
+			w.reader += `, "requestParams": {"name": "any"}`
+			if xml == "" {
+				w.reader += `, "columnCaseSensitivity": false`
+			} else {
+				w.serveXML(xml)
+			}
+			w.load([]string{`{"id":1}`})
+			w.want("SELECT id, name FROM items", "1|any")
+			if xml == "" {
+				w.serve([]string{`{"id":1,"Name":"gone"}`})
+				w.fails("which no record has", "letter case")
+			}
+		})
+	}
+}

@@ -28,6 +28,7 @@ type Extractor struct {
 
 	row      []Value
 	found    []bool
+	met      []bool // By column, whether any record has had it.
 	reject   *Reject
 	unmapped map[string]bool
 	missed   bool
@@ -41,7 +42,7 @@ func NewExtractor(columns []job.Column, ignoreCase bool) *Extractor {
 	e := &Extractor{
 		columns: columns, ignoreCase: ignoreCase,
 		root: &node{}, parent: &node{path: parentPath},
-		row: make([]Value, len(columns)), found: make([]bool, len(columns)),
+		row: make([]Value, len(columns)), found: make([]bool, len(columns)), met: make([]bool, len(columns)),
 		paramValues: make([]gjson.Result, len(columns)), unmapped: map[string]bool{},
 	}
 	for i, column := range columns {
@@ -82,6 +83,8 @@ func (e *Extractor) Extract(rec Record, params string) ([]Value, *Reject) {
 		case !e.found[i]:
 			param := e.param(params, i)
 			e.row[i], e.found[i] = FromResult(*param), param.Exists()
+		default:
+			e.met[i] = true
 		}
 		if column.Decode != nil {
 			e.row[i] = decode(column.Decode, e.row[i])
@@ -97,6 +100,9 @@ func (e *Extractor) Extract(rec Record, params string) ([]Value, *Reject) {
 
 // Found reports, for each column, whether the last record or its request had it.
 func (e *Extractor) Found() []bool { return e.found }
+
+// Met reports whether any record so far had a column itself, and not only its request.
+func (e *Extractor) Met(column int) bool { return e.met[column] }
 
 // HasEmptyParent reports whether a column's path ends early in a record, at null, an empty list or an empty element.
 func (e *Extractor) HasEmptyParent(rec Record, column int) bool {

@@ -60,7 +60,7 @@ func (j *resolvedJob) startMatching(t table, earlier map[string]job.Path) error 
 		if path, known := earlier[c.Name]; known && !c.Discovered {
 			c.Path, c.Discovered = path, true
 		}
-		if err := j.matcher.checkKey(c); err != nil {
+		if err := j.checkKey(recordsOf(nil), c); err != nil {
 			return err
 		}
 		if j.isTransformed(c) {
@@ -97,7 +97,7 @@ func (j *resolvedJob) matchFields(ctx context.Context, records iter.Seq2[record.
 	if m.table == nil {
 		return j.useColumns(found)
 	}
-	if err := m.checkKey(m.fields.Columns()...); err != nil {
+	if err := j.checkKey(records, m.fields.Columns()...); err != nil {
 		return err
 	}
 	if err := m.table.SetFields(ctx, found); err != nil {

@@ -102,7 +102,7 @@ func (j *resolvedJob) useColumns(found []job.Column) (err error) {
 	}
 	if j.matcher.fields != nil {
 		j.extractor.Watch(j.matcher.fields)
-		j.extractor.Hide(j.matcher.transformed)
+		j.extractor.Hide(j.matcher.transformed, j.matcher.inKey)
 	}
 	if j.program, err = transform.Compile(j.sync.Transform, named, transform.Options{Zone: j.run.Job.Zone, Now: j.began, Params: j.params}); err != nil {
 		return fault.Invalid(err)

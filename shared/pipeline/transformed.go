@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -31,15 +32,39 @@ func (j *resolvedJob) isTransformed(c job.Column) bool { return j.matcher.transf
 
 // checkKey refuses a key that "*" would fill with a transformed field, or with an object that holds one.
 // Without the field, the key would no longer tell the records apart.
-func (m matcher) checkKey(columns ...job.Column) error {
+func (j *resolvedJob) checkKey(records iter.Seq2[record.Record, string], columns ...job.Column) error {
 	for _, c := range columns {
-		holds := c.Discovered && (m.transformed.Covers(c.Path) || m.transformed.Inside(c.Path) != nil)
-		if holds && slices.ContainsFunc(m.table.KeyNames(), func(name string) bool { return strings.EqualFold(name, c.Name) }) {
+		if c.Discovered && j.matcher.inKey(c) && (j.isTransformed(c) || j.needsTransformedPart(c, records)) {
 			return fault.Invalidf("key column %s holds the plain value of the field %q, which the job now transforms, in whole or in part: "+
 				"to go on filling it, name that field for that column too; otherwise give the table another key", c.Name, fieldName(c))
 		}
 	}
 	return nil
+}
+
+func (m matcher) inKey(c job.Column) bool {
+	return m.table != nil && slices.ContainsFunc(m.table.KeyNames(), func(name string) bool { return strings.EqualFold(name, c.Name) })
+}
+
+// needsTransformedPart reports whether a column's value would lack a transformed field that lies inside it.
+// That of an XML element is only its text, so it lacks nothing unless the element has none.
+func (j *resolvedJob) needsTransformedPart(c job.Column, records iter.Seq2[record.Record, string]) bool {
+	parts := j.matcher.transformed.Inside(c.Path)
+	if parts == nil || !j.readsXML() {
+		return parts != nil
+	}
+	columns := []job.Column{c}
+	for _, part := range parts {
+		columns = append(columns, job.Column{Path: slices.Concat(c.Path, part)})
+	}
+	e := record.NewExtractor(columns, j.sync.Reader.IgnoreCase)
+	e.ExpectXML()
+	for rec := range records {
+		if row, _ := e.Extract(rec, ""); row[0].Kind == record.JSON || row[0].Text == "" && slices.Contains(e.Found()[1:], true) {
+			return true
+		}
+	}
+	return false
 }
 
 // withhold leaves a column that "*" has filled as it is.

@@ -151,3 +151,29 @@ func TestATransformedFieldIsNotCutOutOfAKeyThatHoldsItsObject(t *testing.T) {
 	w.ok(w.try())
 	w.wantRows(2)
 }
+
+func TestAnAttributeOfAnXMLKeyMayBeTransformed(t *testing.T) {
+	const withText = `<item><id by="secret">a</id></item><item><id by="secret">b</id></item>`
+	w := newMirror(t, "", creates)
+	w.hash("id.@by", digest)
+	w.serveXML(withText)
+	for range 2 {
+		w.put()
+		w.want("SELECT * FROM items ORDER BY id", w.Text("SELECT CONCAT(MD5('secret'), '|a ', MD5('secret'), '|b')"))
+	}
+	w.wantNoDiff()
+
+	// Without text, only the attribute tells keys apart. The API has such an element at once, or on its second page.
+	w.reader += `, "pagination": {"type": "cursor", "cursorParam": "from", "cursorPath": "items.next"}`
+	for _, from := range []string{"", "2"} {
+		w.answer(func(out http.ResponseWriter, r *http.Request) {
+			if r.FormValue("from") == from {
+				fmt.Fprint(out, `<items><item><id by="x"/></item><item><id by="y"/></item></items>`)
+			} else {
+				fmt.Fprint(out, "<items>"+withText+"<next>2</next></items>")
+			}
+		})
+		w.fails("key column id", "transforms")
+		w.wantRows(2)
+	}
+}

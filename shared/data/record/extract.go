@@ -91,9 +91,11 @@ func (e *Extractor) Extract(rec Record, params string) ([]Value, *Reject) {
 		}
 	}
 	for _, h := range e.hidden {
-		if value := &e.row[h.column]; value.Kind == JSON {
+		value := &e.row[h.column]
+		if value.Kind == JSON {
 			value.Text = e.without(gjson.Parse(value.Text), h.path)
 		}
+		e.missed = e.missed || h.inKey && (value.Kind == JSON || value.Text == "")
 	}
 	return e.row, e.reject
 }

@@ -13,6 +13,7 @@ import (
 type hiddenField struct {
 	column int
 	path   job.Path
+	inKey  bool
 }
 
 // Hidden is some fields that no column from "*" may have the value of. The zero value has none.
@@ -60,11 +61,12 @@ func (h Hidden) isWithin(path, field job.Path) bool {
 }
 
 // Hide takes some fields out of the objects and lists that the columns from "*" hold whole.
-func (e *Extractor) Hide(h Hidden) {
+// Missed tells of a record in which such a column of the key has no text of its own.
+func (e *Extractor) Hide(h Hidden, inKey func(job.Column) bool) {
 	for i, column := range e.columns {
 		for _, path := range h.Inside(column.Path) {
 			if column.Discovered {
-				e.hidden = append(e.hidden, hiddenField{i, path})
+				e.hidden = append(e.hidden, hiddenField{i, path, inKey(column)})
 			}
 		}
 	}

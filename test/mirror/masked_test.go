@@ -177,3 +177,11 @@ func TestAnAttributeOfAnXMLKeyMayBeTransformed(t *testing.T) {
 		w.wantRows(2)
 	}
 }
+
+func TestATransformedFieldIsLeftOutOfEachRepeatedXMLElement(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.hash("note.@by", digest)
+	w.serveXML(`<item><id>1</id><note by="secret">a</note><note by="secret">b</note><note>c</note></item>`)
+	w.put()
+	w.want("SELECT JSON_LENGTH(note), INSTR(note, 'secret') FROM items", "3|0")
+}

@@ -3,6 +3,7 @@ package record
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -78,12 +79,15 @@ func (e *Extractor) without(value gjson.Result, path job.Path) string {
 		return value.Raw
 	}
 	text, isList := []byte{value.Raw[0]}, value.IsArray()
+	repeats := e.xml && isList && strings.Trim(path[0], "0123456789") != "" // An element comes several times where the path expects one.
 	for key, member := range value.ForEach {
 		name, lead := key.Str, key.Raw+":"
 		if isList {
 			name, lead = strconv.Itoa(int(key.Num)), ""
 		}
 		switch {
+		case repeats:
+			member.Raw = e.without(member, path)
 		case e.fold(name) != e.fold(path[0]):
 		case len(path) > 1 && (!e.xml || member.IsObject() || !isOnlyText(path[1:])): // An element with no attributes is its own text.
 			member.Raw = e.without(member, path[1:])

@@ -185,3 +185,10 @@ func TestATransformedFieldIsLeftOutOfEachRepeatedXMLElement(t *testing.T) {
 	w.put()
 	w.want("SELECT JSON_LENGTH(note), INSTR(note, 'secret') FROM items", "3|0")
 }
+
+func TestATransformedFieldIsLeftOutOfAListThatStandsForOneObject(t *testing.T) {
+	w := newMirror(t, "", creates)
+	w.hash("note.by", digest)
+	w.put(`{"id":1,"note":[{"by":"secret","text":"a"},[{"by":"secret"}],"c"]}`)
+	w.want("SELECT JSON_LENGTH(note), JSON_EXTRACT(note, '$[0].text'), INSTR(note, 'secret') FROM items", `3|"a"|0`)
+}

@@ -79,7 +79,7 @@ func (e *Extractor) without(value gjson.Result, path job.Path) string {
 		return value.Raw
 	}
 	text, isList := []byte{value.Raw[0]}, value.IsArray()
-	repeats := e.xml && isList && strings.Trim(path[0], "0123456789") != "" // An element comes several times where the path expects one.
+	repeats := isList && strings.Trim(path[0], "0123456789") != "" // Several have come where the path expects one.
 	for key, member := range value.ForEach {
 		name, lead := key.Str, key.Raw+":"
 		if isList {

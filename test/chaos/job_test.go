@@ -213,7 +213,7 @@ func (v variant) schema() string {
 	}
 	schema += "; ALTER TABLE items ADD gone BOOLEAN NOT NULL DEFAULT 0; INSERT INTO items VALUES " + strings.Join(rows, ",")
 	if v.target.marks() {
-		schema += "; INSERT INTO items VALUES (0, 2, 'comes back', 0, 1)"
+		schema += "; INSERT INTO items VALUES (0, 302, 'comes back', 0, 1)" // Past the first batch, which so can use LOAD DATA.
 	}
 	if v.skips() {
 		schema += "; ALTER TABLE items ADD grp INT DEFAULT 1; INSERT INTO items VALUES (0, 9997, 'skipped', 0, 0, 0)"

@@ -41,6 +41,9 @@ func (l *loader) complete(ctx context.Context) error {
 		if err := l.applyDeletes(ctx); err != nil {
 			return err
 		}
+		if err := l.noteRepeatedKeys(ctx, l.lastCommit()); err != nil {
+			return err
+		}
 		if err := l.releaseSizes(ctx, l.lastCommit()); err != nil {
 			return err
 		}
@@ -55,7 +58,6 @@ func (l *loader) complete(ctx context.Context) error {
 		}
 	}
 	done := l.lastCommit()
-	l.noteRepeatedKeys(ctx, done)
 	if !done.replayNeedsKeys() {
 		l.removeKeys(ctx, done.Keys)
 	}
@@ -68,14 +70,17 @@ func (l *loader) complete(ctx context.Context) error {
 
 // noteRepeatedKeys tells of a key that may not be unique. If the table has only rows that this load inserted, then each
 // update was of one of those. It is only advice, so a count that fails gives none.
-func (l *loader) noteRepeatedKeys(ctx context.Context, done checkpoint) {
-	if l.table == nil || len(l.table.Key()) == 0 || done.Updated == 0 || done.Inserted == 0 || done.Deleted > 0 || l.table.PostSQLMayClear() {
-		return
+// The note is committed, as a claim that starts past the rows no longer knows the key.
+func (l *loader) noteRepeatedKeys(ctx context.Context, done checkpoint) error {
+	if l.table == nil || l.sink.Finishing() || len(l.table.Key()) == 0 || done.Updated == 0 || done.Inserted == 0 || done.Deleted > 0 {
+		return nil
 	}
 	if rows, err := l.table.CountRows(ctx, done.Inserted+1); err == nil && rows == done.Inserted {
-		l.notes = append(l.notes, fmt.Sprintf("%d records replaced an earlier one with the same key (%s): if they are different things, the key needs another column",
+		l.note(&done.Result, fmt.Sprintf("%d records replaced an earlier one with the same key (%s): if they are different things, the key needs another column",
 			done.Updated, strings.Join(l.table.KeyNames(), ", ")))
+		return l.saveCheckpoint(ctx, done)
 	}
+	return nil
 }
 
 // needsWholeRead reports whether the run ends by moving a cursor, swapping, deleting or listing the parents of other jobs.

@@ -111,6 +111,14 @@ func TestAFirstLoadTellsOfRecordsThatShareAKey(t *testing.T) {
 	}
 }
 
+func TestARunThatResumesAfterItsSwapStillTellsOfRecordsThatShareAKey(t *testing.T) {
+	w := newWorld(t, items, upsert+`, "swap": true, "postSql": ["DELETE FROM later"]`)
+	w.serve(named(1, 150), numbered(1, 2, `{"id":#,"name":"other"}`), named(3, 3))
+	w.fails("postSql")
+	w.Exec("CREATE TABLE later (n INT)")
+	w.noted(w.ok(w.resume()), "2 records replaced an earlier one with the same key (id)")
+}
+
 // A stream inherits such a key from the top of its source file, and so does a job from a recipe.
 func TestAPrimaryKeyOfWhichAUsersTableTakesNothingIsIgnored(t *testing.T) {
 	for _, c := range []struct{ columns, create string }{{`"*"`, "true"}, {`"code", "name"`, "false"}} {

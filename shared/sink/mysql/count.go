@@ -138,8 +138,11 @@ func (s *Sink) estimateRows(ctx context.Context) (rows int64, err error) {
 	return rows / 2, nil
 }
 
-// CountRows counts the table's rows, up to a limit.
+// CountRows counts the rows of the table that is being loaded, up to a limit.
 func (s *Sink) CountRows(ctx context.Context, limit int64) (int64, error) {
+	if s.Swap {
+		return s.count(ctx, s.shadow.fresh, "TRUE", limit)
+	}
 	return s.count(ctx, s.target, "TRUE", limit)
 }
 

@@ -110,7 +110,8 @@ func TestATransformedKeyWithADotGetsNoPlainColumn(t *testing.T) {
 	w.wantColumns("hashed:text id:bigint")
 
 	w.put(`{"id":1,"user.mail":"secret","":1}`) // No column can be named for the last key.
-	w.want("SELECT JSON_LENGTH(record), JSON_EXTRACT(record, '$.id'), INSTR(record, 'secret'), hashed = MD5('secret') FROM items", "2|1|0|1")
+	w.want(`SELECT JSON_LENGTH(record), JSON_CONTAINS(JSON_KEYS(record), '["", "id"]'), JSON_EXTRACT(record, '$.id'), INSTR(record, 'secret'),
+		hashed = MD5('secret') FROM items`, "2|1|1|0|1")
 }
 
 func TestATransformedXMLFieldGetsNoPlainColumnHoweverItIsSpelled(t *testing.T) {

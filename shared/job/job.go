@@ -6,6 +6,7 @@ package job
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"ferry/shared/base/secret"
@@ -69,6 +70,9 @@ type JSON string
 
 // Path is the keys that lead into a JSON value. The empty path is the value itself.
 type Path []string
+
+// IsIndex reports whether a key of a path can be a place in a list.
+func IsIndex(key string) bool { return key != "" && strings.Trim(key, "0123456789") == "" }
 
 // Pair is a named text, such as a header.
 type Pair struct {

@@ -3,7 +3,6 @@ package record
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -79,7 +78,7 @@ func (e *Extractor) without(value gjson.Result, path job.Path) string {
 		return value.Raw
 	}
 	text, isList := []byte{value.Raw[0]}, value.IsArray()
-	repeats := isList && strings.Trim(path[0], "0123456789") != "" // Several have come where the path expects one.
+	repeats := isList && !job.IsIndex(path[0]) // Several have come where the path expects one.
 	for key, member := range value.ForEach {
 		name, lead := key.Str, key.Raw+":"
 		if isList {

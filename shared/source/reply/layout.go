@@ -61,10 +61,8 @@ func (d *Document) cutOut(path job.Path) {
 
 // namesFields reports whether a job takes values by name, not as [0] and [1].
 func namesFields(fields []string) bool {
-	return len(fields) > 0 && !slices.ContainsFunc(fields, isIndex)
+	return len(fields) > 0 && !slices.ContainsFunc(fields, job.IsIndex)
 }
-
-func isIndex(key string) bool { return key != "" && strings.Trim(key, "0123456789") == "" }
 
 // fromSparseList returns the values of {"3": {…}, "4": {…}}, which is how PHP writes a list
 // that does not start at 0. It returns nil for an object that is itself the record.
@@ -76,7 +74,7 @@ func (d *Document) fromSparseList(object gjson.Result) ([]string, error) {
 		if fields[strings.ToLower(key.Str)] {
 			return nil, nil
 		}
-		numbered = numbered && isIndex(key.Str) && value.IsObject()
+		numbered = numbered && job.IsIndex(key.Str) && value.IsObject()
 		keyed = keyed || value.IsObject() && countNamed(Keys(value), fields) > 0
 		values = append(values, value.Raw)
 	}
@@ -176,9 +174,9 @@ func (d *Document) checkSameNames(path job.Path, names []string) error {
 	for records := d.endpoint.Records; len(path) > 0; path = path[1:] {
 		if len(records) > 0 && records[0] == path[0] {
 			inEach, records = append(inEach, path[0]), records[1:]
-		} else if len(records) == 0 || !isIndex(path[0]) {
+		} else if len(records) == 0 || !job.IsIndex(path[0]) {
 			inEach, records = append(inEach, path[0]), nil
-		} else if isIndex(records[0]) { // The job reads another table than this one.
+		} else if job.IsIndex(records[0]) { // The job reads another table than this one.
 			inEach, records = append(inEach, records[0]), records[1:]
 		}
 	}
